@@ -1,0 +1,86 @@
+"""Values on points, and pairs of them to learn from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eddyscope.core._errors import InputError, suggestion
+
+Floats = NDArray[np.floating]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """As VTK lists them: each cell's point count and then its points, and a type per cell."""
+
+    connectivity: NDArray[np.integer]
+    types: NDArray[np.integer]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field:
+    """Points (N, dimension) and named values, each (N,) or (N, components).
+
+    With a `grid_shape`, the points are that grid's in row-major order. `weights` are the
+    quadrature weights, such as the volume that each point stands for.
+    """
+
+    points: Floats
+    values: Mapping[str, Floats] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    grid_shape: tuple[int, ...] | None = None
+    weights: Floats | None = None
+    cells: Cells | None = None
+
+    def __post_init__(self) -> None:
+        for name, values in self.values.items():
+            if len(values) != len(self.points):
+                raise InputError(
+                    f"'{name}' has {len(values)} values for {len(self.points)} points.\n"
+                    "Give one value, or one row of values, for each point."
+                )
+
+    @property
+    def dimension(self) -> int:
+        return int(self.points.shape[1])
+
+    @property
+    def components(self) -> dict[str, int]:
+        return {name: int(np.prod(values.shape[1:])) for name, values in self.values.items()}
+
+    def channels(self, names: Sequence[str] | None = None) -> Floats:
+        """The named values side by side, shape (N, channels)."""
+        names = list(self.values if names is None else names)
+        for name in names:
+            if name not in self.values:
+                raise InputError(f"No values are named '{name}'. {suggestion(name, self.values)}")
+        columns = [self.values[name].reshape(len(self.points), -1) for name in names]
+        return np.concatenate(columns, axis=1) if columns else np.empty((len(self.points), 0))
+
+    def subset(self, index: NDArray[np.integer] | NDArray[np.bool_]) -> "Field":
+        """Some of the points, as a cloud."""
+        return Field(
+            points=self.points[index],
+            values={name: values[index] for name, values in self.values.items()},
+            units=self.units,
+            weights=None if self.weights is None else self.weights[index],
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """A field that is observed, and a field on other points that is wanted from it.
+
+    Samples of one `group`, such as one specimen, stay on one side of a split.
+    """
+
+    observed: Field
+    target: Field
+    group: str | None = None
+
+
+def unit_grid(shape: tuple[int, ...]) -> Floats:
+    """Points for a grid that has no coordinates: i / n, so that striding keeps their places."""
+    return np.indices(shape).reshape(len(shape), -1).T / np.array(shape, dtype=float)

@@ -1,0 +1,133 @@
+"""Writes that a crash cannot tear, and folders that one run owns."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from eddyscope.core._errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def require_file(path: PathLike) -> Path:
+    """The path, once it is known to be a file that has content and can be read."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a file is needed.\nName a file inside it.")
+    try:
+        with path.open("rb") as file:
+            empty = not file.read(1)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.\nCheck the name and the folder.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.\nCheck its access.") from None
+    if empty:
+        raise InputError(f"{path} is empty.\nSave or copy it again.")
+    return path
+
+
+@contextmanager
+def _writable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written: {error.strerror or error}.\n"
+            "Choose another place, or make room there."
+        ) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a name beside `path`, with its suffix. What is written there replaces `path` whole."""
+    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial{path.suffix.lower()}")
+    with _writable(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, *, newest_version: int) -> dict[str, Any]:
+    """One of our own JSON files, each of which carries a format version."""
+    try:
+        content: dict[str, Any] = json.loads(require_file(path).read_bytes())
+        version = int(content["format_version"])
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{path} is damaged, or was not written by eddyscope.\nRestore it, or make it again."
+        ) from None
+    check_version(path, version, newest_version)
+    return content
+
+
+def check_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(
+            f"{path} has format version {version}, and this eddyscope reads up to {newest}.\n"
+            "Upgrade eddyscope."
+        )
+
+
+@contextmanager
+def owning(folder: Path, *, marker: str, settings: dict[str, Any]) -> Iterator[None]:
+    """Hold a folder for resumable work.
+
+    The file `marker` records the settings, so that a later run resumes only the same work.
+    """
+    with _writable(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    record = folder / marker
+    if not record.exists() and any(not p.name.startswith(".") for p in folder.iterdir()):
+        raise InputError(f"{folder} already holds other files.\nChoose a new or empty folder.")
+    lock = FileLock(folder / ".lock")
+    with _writable(folder):
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {folder}.\nWait for it, or choose another folder."
+            ) from None
+    try:
+        if not record.exists():
+            write_json(record, settings)
+        stored = read_json(record, newest_version=settings["format_version"])
+        if changed := _changed_keys(stored, json.loads(json.dumps(settings))):
+            raise InputError(
+                f"{folder} holds work with other settings ({', '.join(changed)}).\n"
+                "Restore those settings to resume it, or choose another folder."
+            )
+        yield
+    finally:
+        lock.release()
+
+
+def _changed_keys(stored: Any, current: Any, prefix: str = "") -> list[str]:
+    """Keys that `stored` lacks are no change: a later version may have added them."""
+    if not (isinstance(stored, dict) and isinstance(current, dict)):
+        return [] if stored == current else [prefix.rstrip(".")]
+    return [
+        name
+        for key, value in stored.items()
+        for name in _changed_keys(value, current.get(key), f"{prefix}{key}.")
+    ]

@@ -1,0 +1,202 @@
+"""The bench: a steel block, a coil, its excitation and a camera."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, field_validator, model_validator
+
+from eddyscope.core._errors import suggestion
+from eddyscope.core._settings import (
+    MM,
+    Count,
+    NonNegative,
+    OneOrMore,
+    Positive,
+    Settings,
+    SettingsFile,
+)
+
+MU_0 = 4e-7 * math.pi
+ZERO_CELSIUS = 273.15
+MOST_CAMERA_VALUES = 500_000_000
+
+# The peak currents with which Aletheia's authors drove 1, 4, 9, ... 100 kHz.
+_ALETHEIA_KHZ = [n**2 for n in range(1, 11)]
+_ALETHEIA_AMPERES = [5175, 2835, 2070, 1665, 1485, 1035, 990, 900, 855, 675]
+
+
+class Material(Settings):
+    """Linear and independent of temperature. The defaults are Aletheia's rail steel."""
+
+    conductivity_s_m: Positive = 1.3e7
+    relative_permeability: Annotated[float, Field(ge=1)] = 200.0
+    thermal_conductivity_w_mk: Positive = 48.0
+    density_kg_m3: Positive = 8000.0
+    specific_heat_j_kgk: Positive = 450.0
+
+    @property
+    def permeability(self) -> float:
+        return MU_0 * self.relative_permeability
+
+    @property
+    def heat_capacity(self) -> float:
+        """Per volume, in J/(m³ K)."""
+        return self.density_kg_m3 * self.specific_heat_j_kgk
+
+    @property
+    def diffusivity(self) -> float:
+        return self.thermal_conductivity_w_mk / self.heat_capacity
+
+    def skin_depth(self, frequency: float) -> float:
+        """Depth in metres at which the eddy current falls to 1/e: 1 / sqrt(pi f mu sigma)."""
+        return 1 / math.sqrt(math.pi * frequency * self.permeability * self.conductivity_s_m)
+
+
+MATERIALS = {"aletheia": Material()}
+_Side = Annotated[float, Field(ge=2, le=1000)]
+
+
+class Specimen(Settings):
+    """A block. The origin is the middle of its top face, and z is up."""
+
+    size_mm: tuple[_Side, _Side, _Side] = (100.0, 70.0, 45.0)
+    material: Material = Material()
+    ambient_c: Annotated[float, Field(gt=-ZERO_CELSIUS)] = 20.0
+    convection_w_m2k: NonNegative = 5.0
+
+    @field_validator("material", mode="before")
+    @classmethod
+    def _named_material(cls, value: Any) -> Any:
+        if isinstance(value, str) and value not in MATERIALS:
+            raise ValueError(f"unknown material '{value}'. {suggestion(value, MATERIALS)}")
+        return MATERIALS[value] if isinstance(value, str) else value
+
+    @property
+    def size(self) -> NDArray[np.float64]:
+        return np.array(self.size_mm) * MM
+
+
+class Coil(Settings):
+    """Two upright rectangular turns, 80 by 40 mm and 16 mm apart, with the view between them."""
+
+    shape: Literal["slotted"] = "slotted"
+    lift_off_mm: Annotated[float, Field(gt=0, le=100)] = 5.0
+    conductor_radius_mm: Annotated[float, Field(gt=0, le=8)] = 3.0
+    centre_mm: tuple[float, float] = (0.0, 0.0)
+    azimuth_deg: float = 0.0
+
+    @property
+    def paths(self) -> list[NDArray[np.float64]]:
+        """The filaments, as closed polylines in metres."""
+        low = self.lift_off_mm + self.conductor_radius_mm
+        corners = [(-40, low), (40, low), (40, low + 40), (-40, low + 40), (-40, low)]
+        cos, sin = math.cos(a := math.radians(self.azimuth_deg)), math.sin(a)
+        turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        return [
+            (np.array([(x, y, z) for x, z in corners]) @ turn + (*self.centre_mm, 0)) * MM
+            for y in (-8, 8)
+        ]
+
+
+class Excitation(Settings):
+    frequencies_khz: Annotated[tuple[Positive, ...], OneOrMore, Field(min_length=1)] = (25.0,)
+    currents_a: Annotated[tuple[Positive, ...], OneOrMore] | None = None
+    pulse_s: Positive = 0.6
+
+    @model_validator(mode="after")
+    def _a_current_for_each_frequency(self) -> Self:
+        if len({f"{f:g}" for f in self.frequencies_khz}) < len(self.frequencies_khz):
+            raise ValueError("frequencies_khz names a frequency twice. Remove one.")
+        if self.currents_a is not None and len(self.currents_a) != len(self.frequencies_khz):
+            raise ValueError(
+                f"currents_a has {len(self.currents_a)} values and frequencies_khz has "
+                f"{len(self.frequencies_khz)}. Give one current for each frequency."
+            )
+        return self
+
+    @property
+    def frequencies(self) -> tuple[float, ...]:
+        return tuple(1e3 * f for f in self.frequencies_khz)
+
+    @property
+    def currents(self) -> tuple[float, ...]:
+        """Peak, per turn. Unless given, Aletheia's, interpolated between its frequencies."""
+        usual = np.interp(self.frequencies_khz, _ALETHEIA_KHZ, _ALETHEIA_AMPERES)
+        return self.currents_a or tuple(usual.tolist())
+
+
+class Camera(Settings):
+    """Looks straight down. Columns run along +x and rows along -y."""
+
+    rows: Count = 48
+    columns: Count = 64
+    pixel_mm: Annotated[float, Field(gt=0, le=20)] = 0.5
+    centre_mm: tuple[float, float] = (0.0, 0.0)
+    fps: Positive = 50.0
+    before_s: NonNegative = 0.2
+    after_s: NonNegative = 0.4
+    noise_mk: NonNegative = 30.0
+    emissivity_variation: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @property
+    def pixel_size(self) -> float:
+        return self.pixel_mm * MM
+
+    def position(self, row: Any, column: Any) -> NDArray[np.float64]:
+        """(x, y) in metres, on the last axis, of zero-based and possibly fractional pixels."""
+        x = self.centre_mm[0] + (np.asarray(column) - (self.columns - 1) / 2) * self.pixel_mm
+        y = self.centre_mm[1] - (np.asarray(row) - (self.rows - 1) / 2) * self.pixel_mm
+        return np.stack(np.broadcast_arrays(x, y), axis=-1) * MM
+
+    def pixel(self, position: NDArray[np.float64]) -> NDArray[np.float64]:
+        """(row, column) on the last axis: the inverse of `position`."""
+        offset = (position / MM - self.centre_mm) / self.pixel_mm
+        row, column = (self.rows - 1) / 2 - offset[..., 1], (self.columns - 1) / 2 + offset[..., 0]
+        return np.stack([row, column], axis=-1)
+
+    @property
+    def pixel_centres(self) -> NDArray[np.float64]:
+        """Shape (rows, columns, 2)."""
+        return self.position(*np.indices((self.rows, self.columns)))
+
+
+class Rig(SettingsFile):
+    """Everything about a measurement but the cracks."""
+
+    specimen: Specimen = Specimen()
+    coil: Coil = Coil()
+    excitation: Excitation = Excitation()
+    camera: Camera = Camera()
+
+    @model_validator(mode="after")
+    def _sees_the_specimen(self) -> Self:
+        half = np.array(self.specimen.size_mm[:2]) / 2
+        if np.any(np.abs(self.camera.centre_mm) > half):
+            raise ValueError("camera.centre_mm is off the specimen. Move it onto the top face.")
+        if np.any(np.abs(self.coil.centre_mm) > half + 100):
+            raise ValueError("coil.centre_mm is over 100 mm from the specimen. Move it nearer.")
+        if self.camera.fps * self.excitation.pulse_s < 1:
+            raise ValueError("no frame falls within the pulse. Raise camera.fps.")
+        if self.frame_count * self.camera.rows * self.camera.columns > MOST_CAMERA_VALUES:
+            raise ValueError(
+                f"the camera would take over {MOST_CAMERA_VALUES:,} values. "
+                "Lower camera.rows, camera.columns or camera.fps."
+            )
+        return self
+
+    @property
+    def rig(self) -> "Rig":
+        """The rig alone, without what a scene or a study adds to it."""
+        return Rig(**{name: getattr(self, name) for name in Rig.model_fields})
+
+    @property
+    def frame_count(self) -> int:
+        seconds = self.camera.before_s + self.excitation.pulse_s + self.camera.after_s
+        return round(seconds * self.camera.fps)
+
+    @property
+    def frame_times(self) -> NDArray[np.float64]:
+        """Seconds from the first frame."""
+        return np.arange(self.frame_count) / self.camera.fps

@@ -1,0 +1,90 @@
+"""Frozen settings records, and how they are read from the TOML files that people type."""
+
+import codecs
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._files import PathLike, check_version, require_file
+
+MM = 1e-3
+
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(gt=0)]
+Seed = Annotated[int, Field(ge=0)]
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+class Settings(BaseModel):
+    """Fields carry the trade's units, named in the key. Properties give them in SI."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key '{key}'. {suggestion(key, cls.model_fields)}")
+        return data
+
+    @classmethod
+    def checked(cls, content: dict[str, Any], *, source: object) -> Self:
+        """Validate `content`, and word any fault as one of `source`."""
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
+            raise InputError(f"{source} cannot be used:\n{faults}") from None
+
+
+class SettingsFile(Settings):
+    format_version: Count = 1
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a TOML file. Raises `InputError` with the key at fault."""
+        path = require_file(path)
+        try:
+            content = tomllib.loads(_decode(path))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(
+                f"{path} is not valid TOML: {error}.\n"
+                "Write each setting as key = value, with decimal points and text in quotes."
+            ) from None
+        if isinstance(version := content.get("format_version"), int):
+            check_version(path, version, cls.model_fields["format_version"].default)
+        return cls.checked(content, source=path)
+
+
+def _decode(path: Path) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a mark, or the Windows page."""
+    raw = path.read_bytes()
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = raw.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = raw.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = raw.decode("cp1252", errors="replace")
+    return "\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines())
+
+
+def _describe(fault: ErrorDetails) -> str:
+    place = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in fault["loc"])
+    if fault["type"] == "value_error":
+        message = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        message = "this value is needed. Add it."
+    elif fault["type"] == "tuple_type" and isinstance(fault["input"], dict):
+        message = f"write each one under [[{fault['loc'][-1]}]], with double brackets."
+    else:
+        wanted = fault["msg"].removeprefix("Input ").replace("a valid tuple", "a list")
+        message = f"{wanted}, and is {fault['input']!r}."
+    return f"{place.lstrip('.')}: {message}" if place else message

@@ -1,0 +1,24 @@
+"""The same data in another format."""
+
+from pathlib import Path
+from typing import Unpack
+
+from eddyscope.core._errors import InputError
+from eddyscope.core._field import Field
+from eddyscope.core._files import PathLike
+from eddyscope.core._recording import Recording
+from eddyscope.formats._reading import RecordingOptions, read_any, read_recording
+from eddyscope.formats._writing import write_field, write_recording
+
+
+def convert(source: PathLike, target: PathLike, **options: Unpack[RecordingOptions]) -> None:
+    """Write a recording or a field again. The options are those of `read_recording`."""
+    content = read_any(source, **options)
+    if Path(target).exists() and Path(target).samefile(source):
+        raise InputError(f"{target} is the file being read.\nGive the copy another name.")
+    if isinstance(content, Field):
+        write_field(content, target)
+    elif isinstance(content, Recording):
+        write_recording(content, target)
+    else:  # plain arrays: the reader words what is missing
+        write_recording(read_recording(source, **options), target)

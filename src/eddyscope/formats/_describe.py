@@ -1,0 +1,52 @@
+"""What a file holds."""
+
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from eddyscope.core._field import Field
+from eddyscope.core._files import PathLike
+from eddyscope.core._recording import Recording
+from eddyscope.core._settings import MM
+from eddyscope.formats._dataset import Dataset
+from eddyscope.formats._reading import RecordingOptions, read_any
+
+
+def describe(path: PathLike, **options: Unpack[RecordingOptions]) -> dict[str, Any]:
+    """The summary that `eddyscope info --json` prints. The options are `read_recording`'s."""
+    if Path(path).is_dir():
+        dataset = Dataset(path)
+        study = dataset.study.model_dump(mode="json", exclude={"count"})
+        return {"kind": "dataset", "specimens": len(dataset), "study": study}
+    content = read_any(path, **options)
+    if isinstance(content, Recording):
+        return _recording(content)
+    if isinstance(content, Field):
+        return {
+            "kind": "field",
+            "points": len(content.points),
+            "dimension": content.dimension,
+            "arrays": list(content.values),
+            "times": None,
+        }
+    return {"kind": "arrays", "shapes": {name: list(a.shape) for name, a in content.items()}}
+
+
+def _recording(recording: Recording) -> dict[str, Any]:
+    extremes = []
+    for block in recording.blocks():
+        values = recording.frames[block]
+        if (finite := values[np.isfinite(values)]).size:
+            extremes += [float(finite.min()), float(finite.max())]
+    return {
+        "kind": "recording",
+        **dict(zip(["frames", "rows", "columns"], recording.frames.shape, strict=True)),
+        "unit": recording.unit,
+        "min": min(extremes, default=None),
+        "max": max(extremes, default=None),
+        "times": None if recording.times is None else recording.times.tolist(),
+        "pixel_mm": recording.pixel_size and recording.pixel_size / MM,
+        "frequency_khz": recording.frequency and recording.frequency / 1e3,
+        "pulse_s": recording.pulse,
+    }

@@ -1,0 +1,34 @@
+"""PyTorch files that hold only tensors, alone or in dictionaries and lists."""
+
+import pickle
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from eddyscope.core._errors import InputError
+from eddyscope.formats._content import Arrays, is_numeric
+
+
+def read_pytorch(path: Path) -> Arrays:
+    import torch
+
+    def walk(name: str, item: Any) -> Iterator[tuple[str, NDArray[Any]]]:
+        if isinstance(item, torch.Tensor):
+            tensor = item.detach().float() if item.dtype == torch.bfloat16 else item.detach()
+            yield name or path.stem, tensor.numpy()
+        elif isinstance(item, dict | list | tuple):
+            for key, child in item.items() if isinstance(item, dict) else enumerate(item):
+                yield from walk(f"{name}/{key}" if name else str(key), child)
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            content = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise InputError(
+            f"{path} is damaged or holds more than tensors, and is not safe to load.\n"
+            "Save a tensor, or a dictionary of tensors, with torch.save."
+        ) from None
+    return {name: array for name, array in walk("", content) if is_numeric(array)}

@@ -1,0 +1,55 @@
+"""Meshes in VTK's formats, which ParaView opens."""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from eddyscope.core._field import Cells, Field
+from eddyscope.formats._content import is_numeric
+
+_NOTES = "eddyscope"  # a field array for what VTK has no place for
+_VERTEX = 1
+
+
+def read_vtk(path: Path) -> Field:
+    import pyvista
+
+    with (
+        pyvista.vtk_verbosity("off"),
+        pyvista.VtkErrorCatcher(send_to_logging=False) as caught,
+        warnings.catch_warnings(action="ignore"),
+    ):
+        loaded = pyvista.read(path)
+    if caught.error_events or not isinstance(loaded, pyvista.DataSet) or not loaded.n_points:
+        raise ValueError("it holds no mesh")
+    mesh = loaded.cast_to_unstructured_grid()
+    notes = json.loads(mesh.field_data[_NOTES][0]) if _NOTES in mesh.field_data else {}
+    values = {name: np.array(array) for name, array in mesh.point_data.items()}
+    return Field(
+        points=np.array(mesh.points, dtype=float)[:, : notes.get("dimension", 3)],
+        values={name: array for name, array in values.items() if is_numeric(array)},
+        units=notes.get("units", {}),
+        grid_shape=tuple(notes["grid_shape"]) if notes.get("grid_shape") else None,
+        cells=Cells(np.array(mesh.cells), np.array(mesh.celltypes)) if mesh.n_cells else None,
+    )
+
+
+def write_vtk(field: Field, path: Path) -> None:
+    import pyvista
+
+    points = np.pad(field.points.astype(float), [(0, 0), (0, 3 - field.dimension)])
+    if field.cells is not None:
+        mesh = pyvista.UnstructuredGrid(field.cells.connectivity, field.cells.types, points)
+    elif field.grid_shape is not None:
+        grid = pyvista.StructuredGrid()
+        grid.points, grid.dimensions = points, (*field.grid_shape[::-1], 1, 1)[:3]
+        mesh = grid.cast_to_unstructured_grid()
+    else:
+        mesh = pyvista.UnstructuredGrid({_VERTEX: np.arange(len(points))[:, None]}, points)
+    for name, values in field.values.items():
+        mesh.point_data[name] = values
+    notes = {"dimension": field.dimension, "units": dict(field.units), "grid_shape": field.grid_shape}
+    mesh.field_data[_NOTES] = np.array([json.dumps(notes)])
+    mesh.save(path)

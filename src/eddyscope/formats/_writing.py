@@ -1,0 +1,50 @@
+"""The one way out: a recording or a field, in the format that the file's name asks for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from eddyscope.core._errors import InputError
+from eddyscope.core._field import Field
+from eddyscope.core._files import PathLike, replacing
+from eddyscope.core._recording import Recording
+from eddyscope.core._rig import ZERO_CELSIUS
+from eddyscope.formats._content import LazyFrames
+from eddyscope.formats._hdf5 import write_hdf5
+from eddyscope.formats._numpy import write_npy, write_npz, write_npz_field
+from eddyscope.formats._vtk import write_vtk
+
+_RECORDING_WRITERS = {".h5": write_hdf5, ".hdf5": write_hdf5, ".npy": write_npy, ".npz": write_npz}
+_FIELD_WRITERS = {".vtu": write_vtk, ".vtk": write_vtk, ".npz": write_npz_field}
+
+_Written = TypeVar("_Written", Recording, Field)
+
+
+def write_recording(recording: Recording, path: PathLike) -> None:
+    """Write `.h5`, `.npz` or `.npy`, in kelvin where the unit is known."""
+    if recording.unit == "celsius":
+        frames = recording.frames
+        dtype = np.result_type(frames.dtype, np.float32)
+        kelvin = LazyFrames(frames.shape, dtype, lambda run: frames[run].astype(dtype) + ZERO_CELSIUS)
+        recording = replace(recording, frames=kelvin, unit="kelvin")
+    _write(recording, Path(path), _RECORDING_WRITERS)
+
+
+def write_field(field: Field, path: PathLike) -> None:
+    """Write `.vtu`, `.vtk` or `.npz`."""
+    _write(field, Path(path), _FIELD_WRITERS)
+
+
+def _write(
+    content: _Written, path: Path, writers: Mapping[str, Callable[[_Written, Path], None]]
+) -> None:
+    if path.suffix.lower() not in writers:
+        raise InputError(
+            f"{path} names a format that a {type(content).__name__.lower()} is not written in.\n"
+            f"End the name with one of: {', '.join(writers)}."
+        )
+    with replacing(path) as partial:
+        writers[path.suffix.lower()](content, partial)

@@ -1,0 +1,85 @@
+"""Spread calls over Dask, and hand back each result as it is ready."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
+
+from eddyscope.core._errors import InputError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def as_finished(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[tuple[Item, Result]]:
+    """Yield each item with its result, in any order.
+
+    Results come back to the caller, so a cluster needs no shared disk. Local workers are threads:
+    `function` is expected to do its work through `call_isolated`.
+    """
+    from distributed import as_completed
+
+    if not items:
+        return
+    with _client(min(workers or core_count(), len(items)), scheduler) as client:
+        waiting = iter(items)
+        running = {}
+        finished = as_completed()
+        while True:
+            # A short queue keeps finished results from piling up in the workers' memory.
+            room = 2 * max(sum(client.nthreads().values()), 1) - len(running)
+            for item in islice(waiting, max(room, 0)):
+                future = client.submit(function, item, pure=False)
+                running[future] = item
+                finished.add(future)
+            if not running:
+                return
+            future = next(finished)
+            yield running.pop(future), future.result()
+
+
+@contextmanager
+def _client(workers: int, scheduler: str | None) -> Iterator["Client"]:
+    from distributed import Client, LocalCluster
+
+    if scheduler is None:
+        with (
+            LocalCluster(
+                n_workers=1,
+                threads_per_worker=workers,
+                processes=False,
+                protocol="tcp://",
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            ) as cluster,
+            Client(cluster) as client,
+        ):
+            yield client
+        return
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError):
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler}.\n"
+            "Check the address, or leave out --scheduler to work on this computer."
+        ) from None
+    with client:
+        yield client

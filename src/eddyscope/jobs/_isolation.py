@@ -1,0 +1,50 @@
+"""Call a function in a process of its own, so that a crash or a hang costs only that call.
+
+The child is a fresh interpreter and not a `multiprocessing` one, which would import the caller's
+script again. Arguments and results cross its pipes pickled; nothing pickled is stored.
+"""
+
+import os
+import pickle
+import pkgutil
+import subprocess
+import sys
+from typing import Any
+
+# Work runs side by side, one call to a core.
+_ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NGS_NUM_THREADS"], "1"
+)
+
+
+class JobError(RuntimeError):
+    """An isolated call raised, crashed or ran out of time."""
+
+
+def call_isolated(function: str, *arguments: Any, timeout: float) -> Any:
+    """Call `module:function`, which only the child imports."""
+    try:
+        child = subprocess.run(
+            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+            input=pickle.dumps((function, arguments)),
+            capture_output=True,
+            timeout=timeout,
+            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise JobError(f"it did not finish in {timeout:g} s") from None
+    if child.returncode < 0:
+        raise JobError(f"its process was ended by signal {-child.returncode}")
+    if child.returncode:
+        last_words = child.stderr.decode(errors="replace").strip().splitlines()[-1:]
+        raise JobError(last_words[0] if last_words else f"exit status {child.returncode}")
+    return pickle.loads(child.stdout)
+
+
+def _serve() -> None:
+    # Libraries print to standard output, so the result takes a copy of it that they cannot reach.
+    with os.fdopen(os.dup(1), "wb") as channel:
+        os.dup2(2, 1)
+        function, arguments = pickle.load(sys.stdin.buffer)
+        pickle.dump(pkgutil.resolve_name(function)(*arguments), channel)
