@@ -1,0 +1,57 @@
+"""Nearest observations, with weights that change smoothly as the set of them changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from scipy.spatial import KDTree
+from torch import Tensor
+
+
+def gather(
+    values: Float[Tensor, "batch points channels"], index: Int[Tensor, "batch queries near"]
+) -> Float[Tensor, "batch queries near channels"]:
+    first = torch.arange(len(values), device=index.device)[:, None, None] * values.shape[1]
+    return values.flatten(0, 1).index_select(0, (index + first).flatten()).unflatten(0, index.shape)
+
+
+class Neighbourhood(NamedTuple):
+    index: Int[Tensor, "batch queries near"]
+    offsets: Float[Tensor, "batch queries near dimension"]  # from the query to the neighbour
+    weights: Float[Tensor, "batch queries near"]
+
+
+class NeighbourSearch:
+    def __init__(
+        self,
+        points: Float[Tensor, "batch points dimension"],
+        mask: Bool[Tensor, "batch points"],
+        count: int,
+    ):
+        self._points, self._count = points, count
+        self._real = [np.flatnonzero(row) for row in mask.cpu().numpy()]
+        clouds = points.detach().cpu().double().numpy()
+        self._trees = [KDTree(cloud[real]) for cloud, real in zip(clouds, self._real, strict=True)]
+
+    def around(self, queries: Float[Tensor, "batch queries dimension"]) -> Neighbourhood:
+        """A weight falls to zero at the distance of the first point that is left out.
+
+        So it does not matter which of several equally distant points is taken, and the order of
+        a cloud changes nothing.
+        """
+        indices, windows = [], []
+        places = queries.detach().cpu().double().numpy()
+        for tree, real, where in zip(self._trees, self._real, places, strict=True):
+            distance, index = tree.query(where, k=self._count + 1)
+            found, squared = index[:, :-1] < tree.n, distance**2
+            if tree.n > self._count:
+                window = squared[:, -1:] - squared[:, :-1]
+                window /= window.sum(axis=1, keepdims=True) + 1e-4 * squared[:, -1:] + 1e-30
+            else:
+                window = found / tree.n
+            windows.append(window)
+            indices.append(real[np.where(found, index[:, :-1], 0)])
+        nearest = torch.from_numpy(np.stack(indices)).to(queries.device)
+        weights = torch.from_numpy(np.stack(windows)).to(queries)
+        return Neighbourhood(nearest, gather(self._points, nearest) - queries[:, :, None], weights)

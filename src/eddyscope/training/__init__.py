@@ -1,0 +1,19 @@
+"""Training, scoring and storing operators."""
+
+from eddyscope.training._config import TrainingConfig
+from eddyscope.training._evaluate import evaluate
+from eddyscope.training._fit import Schedule, fit
+from eddyscope.training._model import Model, load_model
+from eddyscope.training._predict import predict
+from eddyscope.training._train import train
+
+__all__ = [
+    "Model",
+    "Schedule",
+    "TrainingConfig",
+    "evaluate",
+    "fit",
+    "load_model",
+    "predict",
+    "train",
+]

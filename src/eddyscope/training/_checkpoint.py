@@ -1,0 +1,70 @@
+"""The state of a training run, as one safetensors file."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from eddyscope.core._errors import InputError
+from eddyscope.core._files import check_version, replacing
+
+_FORMAT_VERSION = 1
+
+
+@dataclass
+class History:
+    """How far a run has come. Each row of `curve` has a step and the two losses there."""
+
+    step: int = 0
+    seconds: float = 0.0
+    finished: bool = False
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def best_loss(self) -> float:
+        return min((row["validation_loss"] for row in self.curve), default=math.inf)
+
+
+@dataclass
+class Run:
+    model: nn.Module
+    optimiser: torch.optim.Optimizer
+    history: History = field(default_factory=History)
+    best: dict[str, Tensor] = field(default_factory=dict)  # the weights that validated best
+
+    def save(self, path: Path) -> None:
+        tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
+        tensors |= {f"best/{name}": value for name, value in self.best.items()}
+        for number, state in self.optimiser.state_dict()["state"].items():
+            tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
+        tensors["random/torch"] = torch.get_rng_state()
+        notes = {"format_version": str(_FORMAT_VERSION), "history": json.dumps(asdict(self.history))}
+        with replacing(path) as partial:
+            partial.write_bytes(save({n: t.contiguous() for n, t in tensors.items()}, notes))
+
+    def restore(self, path: Path) -> None:
+        parts: dict[str, dict[str, Tensor]] = {"best": {}, "optimiser": {}}
+        try:
+            with safe_open(path, framework="pt") as file:
+                notes = file.metadata()
+                check_version(path, int(notes["format_version"]), _FORMAT_VERSION)
+                for key in file.keys():  # noqa: SIM118 (not a dictionary)
+                    part, name = key.split("/", 1)
+                    parts.setdefault(part, {})[name] = file.get_tensor(key)
+            self.model.load_state_dict(parts["model"])
+        except (SafetensorError, OSError, KeyError, TypeError, RuntimeError):
+            raise InputError(
+                f"{path} is damaged, or belongs to another model.\nDelete it to start again."
+            ) from None
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in parts["optimiser"].items():
+            number, name = key.split("/")
+            moments.setdefault(int(number), {})[name] = value
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        torch.set_rng_state(parts["random"]["torch"])
+        self.best, self.history = parts["best"], History(**json.loads(notes["history"]))
