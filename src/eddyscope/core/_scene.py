@@ -81,7 +81,7 @@ class Crack(Settings):
         """Shape (2, 4, 3): the section at each end."""
         half = self.surface_length / 2
         local = np.array([[(u, v, z) for u, z in self.section] for v in (-half, half)])
-        return np.asarray(local @ self.axes + self.centre)
+        return local @ self.axes + self.centre
 
     def local(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
         """Points as (across, along, z) from the middle of the mouth."""
@@ -112,9 +112,7 @@ class Scene(Rig):
 
 def _touch(first: Crack, second: Crack) -> bool:
     """Two convex prisms touch unless they part along the cross product of two of their edges."""
-    edges = np.concatenate(
-        [[*np.diff(c.corners[0], axis=0), *c.axes[:2]] for c in (first, second)]
-    )
+    edges = np.concatenate([[*np.diff(c.corners[0], axis=0), *c.axes[:2]] for c in (first, second)])
     edges /= np.linalg.norm(edges, axis=1, keepdims=True)
     axes = np.cross(edges[:, None], edges[None]).reshape(-1, 3)
     lengths = np.linalg.norm(axes, axis=1, keepdims=True)

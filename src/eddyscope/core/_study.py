@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from eddyscope.core._rig import Rig
 from eddyscope.core._scene import Dip, Scene, Width
-from eddyscope.core._settings import Count, Positive, Seed, Settings
+from eddyscope.core._settings import MM, Count, Positive, Seed, Settings
+from eddyscope.core._simulation import Voxels
 
 
 def _rising(ends: tuple[float, float]) -> tuple[float, float]:
@@ -36,22 +37,24 @@ class Population(Settings):
 
     @model_validator(mode="after")
     def _can_be_drawn(self) -> Self:
-        if self.max_slant_length_mm * math.sin(math.radians(self.dip_deg[0])) < self.depth_mm[0]:
+        if self.deepest_mm(self.dip_deg[0]) < self.depth_mm[0]:
             raise ValueError(
                 "at the lowest dip, no crack within max_slant_length_mm is as deep as depth_mm "
                 "asks. Raise max_slant_length_mm or the lowest dip."
             )
         return self
 
+    def deepest_mm(self, dip_deg: float) -> float:
+        return min(self.depth_mm[1], self.max_slant_length_mm * math.sin(math.radians(dip_deg)))
+
     def draw(self, random: np.random.Generator) -> dict[str, object]:
         """The keys of one crack."""
         dip = random.uniform(*self.dip_deg)
-        deepest = min(self.depth_mm[1], self.max_slant_length_mm * math.sin(math.radians(dip)))
         side = 180 * int(random.integers(2))
         return {
             "centre_mm": (random.uniform(*self.x_mm), random.uniform(*self.y_mm)),
             "surface_length_mm": random.uniform(*self.surface_length_mm),
-            "depth_mm": random.uniform(self.depth_mm[0], deepest),
+            "depth_mm": random.uniform(self.depth_mm[0], self.deepest_mm(dip)),
             "dip_deg": dip,
             "dip_direction_deg": (random.uniform(*self.dip_direction_deg) + side) % 360,
             "width_mm": random.uniform(*self.width_mm),
@@ -64,6 +67,11 @@ class Study(Rig):
     count: Annotated[Count, Field(le=100_000)] = 600
     seed: Seed = 0
     population: Population = Population()
+
+    @property
+    def voxels(self) -> Voxels:
+        """One grid for the heat source of every specimen."""
+        return Voxels.down_to(self.camera, self.population.depth_mm[1] * MM)
 
     def scene(self, index: int) -> Scene:
         """Specimen number `index`, which depends on the seed and not on the count."""

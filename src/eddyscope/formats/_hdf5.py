@@ -15,7 +15,12 @@ from eddyscope.core._rig import Rig
 from eddyscope.formats._content import Content, LazyFrames
 
 _FORMAT_VERSION = 1
-_ATTRIBUTES = {"unit": "unit", "pixel_size": "pixel_m", "frequency": "frequency_hz", "pulse": "pulse_s"}
+_ATTRIBUTES = {
+    "unit": "unit",
+    "pixel_size": "pixel_m",
+    "frequency": "frequency_hz",
+    "pulse": "pulse_s",
+}
 
 
 def read_hdf5(path: Path) -> Content:
@@ -94,7 +99,9 @@ def _pythermondt_recording(path: Path, file: h5py.File) -> Recording:
         return frames if table is None else np.asarray(table[frames])
 
     return Recording(
-        frames=LazyFrames((count, rows, columns), stored.dtype if table is None else table.dtype, read),
+        frames=LazyFrames(
+            (count, rows, columns), stored.dtype if table is None else table.dtype, read
+        ),
         unit="kelvin" if table is not None or in_kelvin else None,
         times=None if times is None else times.astype(float) - times[0],
     )

@@ -55,4 +55,4 @@ def _times(arrays: Arrays, names: list[str]) -> NDArray[np.float64] | None:
     if any(len(stamp) < 4 for stamp in stamps):
         return None
     seconds = np.unwrap(np.array(stamps, dtype=float) @ (3600, 60, 1, 1e-3), period=_DAY)
-    return np.asarray(np.round(seconds - seconds[0], 6))
+    return np.round(seconds - seconds[0], 6)

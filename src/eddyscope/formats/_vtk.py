@@ -50,6 +50,10 @@ def write_vtk(field: Field, path: Path) -> None:
         mesh = pyvista.UnstructuredGrid({_VERTEX: np.arange(len(points))[:, None]}, points)
     for name, values in field.values.items():
         mesh.point_data[name] = values
-    notes = {"dimension": field.dimension, "units": dict(field.units), "grid_shape": field.grid_shape}
+    notes = {
+        "dimension": field.dimension,
+        "units": dict(field.units),
+        "grid_shape": field.grid_shape,
+    }
     mesh.field_data[_NOTES] = np.array([json.dumps(notes)])
     mesh.save(path)

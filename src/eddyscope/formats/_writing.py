@@ -28,7 +28,9 @@ def write_recording(recording: Recording, path: PathLike) -> None:
     if recording.unit == "celsius":
         frames = recording.frames
         dtype = np.result_type(frames.dtype, np.float32)
-        kelvin = LazyFrames(frames.shape, dtype, lambda run: frames[run].astype(dtype) + ZERO_CELSIUS)
+        kelvin = LazyFrames(
+            frames.shape, dtype, lambda run: frames[run].astype(dtype) + ZERO_CELSIUS
+        )
         recording = replace(recording, frames=kelvin, unit="kelvin")
     _write(recording, Path(path), _RECORDING_WRITERS)
 

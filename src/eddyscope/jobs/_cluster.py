@@ -38,7 +38,7 @@ def as_finished(
         return
     with _client(min(workers or core_count(), len(items)), scheduler) as client:
         waiting = iter(items)
-        running = {}
+        running: dict[object, Item] = {}
         finished = as_completed()
         while True:
             # A short queue keeps finished results from piling up in the workers' memory.

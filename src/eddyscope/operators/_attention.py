@@ -112,13 +112,11 @@ class CrossPPA(nn.Module):
             carried = carried + torch.einsum("ban,bhnm->bham", kernel.log_tile(part).exp(), weights)
         bases = torch.cat([self.asking.slice_weights(anchors), carried], dim=-1)
         asking_angles, known_angles = rotary(bases.mT @ bases / count).chunk(2, dim=2)
-        states: Tensor = self.attention(asking.states, asking_angles, known.states, known_angles)
-        return states
+        return self.attention(asking.states, asking_angles, known.states, known_angles)
 
     def forward(
         self,
         queries: Float[Tensor, "batch queries width"],
         states: Float[Tensor, "batch heads slices channels"],
     ) -> Float[Tensor, "batch queries width"]:
-        mixed: Tensor = self.out(self.asking.read(queries, states))
-        return mixed
+        return self.out(self.asking.read(queries, states))

@@ -18,8 +18,7 @@ _NEWTON_SCHULZ_STEPS = 18
 
 def _cholesky(cosines: Tensor) -> Tensor:
     """The frame that Gram-Schmidt gives, taking the bases in order."""
-    factor: Tensor = torch.linalg.cholesky_ex(cosines).L
-    return factor
+    return torch.linalg.cholesky_ex(cosines).L
 
 
 def _square_root(cosines: Tensor) -> Tensor:
@@ -30,7 +29,7 @@ def _square_root(cosines: Tensor) -> Tensor:
     for _ in range(_NEWTON_SCHULZ_STEPS):
         correction = 1.5 * identity - 0.5 * inverse @ root
         root, inverse = root @ correction, correction @ inverse
-    return torch.as_tensor(root * norm.sqrt())
+    return root * norm.sqrt()
 
 
 METHODS: dict[str, Callable[[Tensor], Tensor]] = {

@@ -119,11 +119,22 @@ class HGSolver(nn.Module):
         if width % (2 * heads):
             raise InputError(f"width is {width}. Make it a multiple of twice heads, {2 * heads}.")
         if coordinates not in METHODS:
-            raise InputError(f"Unknown coordinates '{coordinates}'. {suggestion(coordinates, METHODS)}")
+            raise InputError(
+                f"Unknown coordinates '{coordinates}'. {suggestion(coordinates, METHODS)}"
+            )
         if local_layers and not (grid_axes or neighbours):
             raise InputError("local_layers have nothing to mix. Set neighbours or grid_axes.")
-        self.dimension, self.in_channels, self.query_channels = dimension, in_channels, query_channels
-        self.grid_axes, self.neighbours, self.domain, self.tile = grid_axes, neighbours, domain, tile
+        self.dimension, self.in_channels, self.query_channels = (
+            dimension,
+            in_channels,
+            query_channels,
+        )
+        self.grid_axes, self.neighbours, self.domain, self.tile = (
+            grid_axes,
+            neighbours,
+            domain,
+            tile,
+        )
 
         self.fourier = FourierFeatures(dimension, _FOURIER_FEATURES, fourier_scale)
         self.embed_values = nn.Linear(in_channels, width)
@@ -146,8 +157,12 @@ class HGSolver(nn.Module):
         self.embed_query_values = nn.Linear(query_channels, width) if query_channels else None
         self.read = LocalRead(dimension, width, reach) if neighbours else None
         self.decoder = nn.ModuleList(_DecoderBlock(*sizes) for _ in range(decoder_layers))
-        self.head = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, out_channels))
-        self.register_buffer("unit_anchors", torch.quasirandom.SobolEngine(dimension).draw(anchor_count))
+        self.head = nn.Sequential(
+            nn.Linear(width, width), nn.GELU(), nn.Linear(width, out_channels)
+        )
+        self.register_buffer(
+            "unit_anchors", torch.quasirandom.SobolEngine(dimension).draw(anchor_count)
+        )
 
     def forward(
         self,
@@ -194,7 +209,9 @@ class HGSolver(nn.Module):
         search = NeighbourSearch(points, mask, self.neighbours) if self.neighbours else None
 
         features = self.embed_values(values)
-        layout = search.around(points) if search and self.mixing and not self.grid_axes else grid_shape
+        layout = (
+            search.around(points) if search and self.mixing and not self.grid_axes else grid_shape
+        )
         for mixing in self.mixing:
             features = mixing(features, layout)
         features = features + self.embed_points(self.fourier(points))
@@ -224,7 +241,9 @@ class HGSolver(nn.Module):
     ) -> Float[Tensor, "batch queries out_channels"]:
         given = 0 if query_values is None else query_values.shape[-1]
         if given != self.query_channels:
-            raise InputError(f"This model takes {self.query_channels} query_values, and got {given}.")
+            raise InputError(
+                f"This model takes {self.query_channels} query_values, and got {given}."
+            )
         results = []
         for part in tiles(queries.shape[1], self.tile):
             features = self._embed(encoding, queries[:, part])
@@ -250,7 +269,10 @@ class HGSolver(nn.Module):
         return (low + (high - low) * self.unit_anchors).expand(len(points), -1, -1)
 
     def _check(self, points: Tensor, values: Tensor, grid_shape: tuple[int, ...] | None) -> None:
-        if points.ndim != 3 or (points.shape[-1], values.shape[-1]) != (self.dimension, self.in_channels):
+        if points.ndim != 3 or (points.shape[-1], values.shape[-1]) != (
+            self.dimension,
+            self.in_channels,
+        ):
             raise InputError(
                 f"This model takes points (batch, N, {self.dimension}) and values "
                 f"(batch, N, {self.in_channels}), and got {tuple(points.shape)} "

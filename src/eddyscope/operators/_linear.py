@@ -37,7 +37,9 @@ class LinearEstimator(nn.Module):
         self.register_buffer("nugget", torch.tensor(1e-3))
 
     def fit(
-        self, points: Float[Tensor, "points dimension"], fields: Float[Tensor, "samples points channels"]
+        self,
+        points: Float[Tensor, "points dimension"],
+        fields: Float[Tensor, "samples points channels"],
     ) -> None:
         mean, rank = fields.mean(dim=0), self.basis.shape[-1] - 1
         _, sizes, modes = torch.linalg.svd((fields - mean).flatten(1), full_matrices=False)
@@ -56,7 +58,10 @@ class LinearEstimator(nn.Module):
         seen = self._at(points).double()
         departure = values.double() - seen[..., 0]
         if mask is not None:
-            seen, departure = seen * mask[..., None, None], departure.masked_fill(~mask[..., None], 0)
+            seen, departure = (
+                seen * mask[..., None, None],
+                departure.masked_fill(~mask[..., None], 0),
+            )
         modes, departure = seen[..., 1:].flatten(1, 2), departure.flatten(1)[..., None]
 
         # Solved among the observations or among the modes, whichever are fewer.
@@ -93,7 +98,10 @@ class LinearEstimator(nn.Module):
             axes = [np.unique(column) for column in known.T]
             grid = self.basis.cpu().numpy()[np.lexsort(known.T[::-1])]
             interpolate = RegularGridInterpolator(
-                axes, grid.reshape(*map(len, axes), *grid.shape[1:]), bounds_error=False, fill_value=None
+                axes,
+                grid.reshape(*map(len, axes), *grid.shape[1:]),
+                bounds_error=False,
+                fill_value=None,
             )
             rows = torch.from_numpy(interpolate(wanted)).to(self.basis)
         else:

@@ -28,7 +28,7 @@ class LocalRead(nn.Module):
         self, features: Float[Tensor, "batch points width"], near: Neighbourhood
     ) -> Float[Tensor, "batch queries width"]:
         gates: Tensor = self.gate(torch.asinh(near.offsets / self.reach))
-        return (near.weights[..., None] * gates * gather(features, near.index)).sum(dim=2)
+        return (near.weights[..., None] * gates * gather(features, near.nearest)).sum(dim=2)
 
 
 class CloudMixing(nn.Module):

@@ -17,7 +17,7 @@ def gather(
 
 
 class Neighbourhood(NamedTuple):
-    index: Int[Tensor, "batch queries near"]
+    nearest: Int[Tensor, "batch queries near"]
     offsets: Float[Tensor, "batch queries near dimension"]  # from the query to the neighbour
     weights: Float[Tensor, "batch queries near"]
 

@@ -31,7 +31,7 @@ class EddyCurrents:
 
     def tangential_field(self, at: SkinPoints) -> NDArray[np.complex128]:
         field = self.current * (at.incident - grad(self.potential)(at.places))
-        return np.asarray(field - at.normals * np.sum(field * at.normals, axis=1, keepdims=True))
+        return field - at.normals * np.sum(field * at.normals, axis=1, keepdims=True)
 
     def loss(self, at: SkinPoints) -> NDArray[np.float64]:
         """Cycle-averaged power per area, in W/m², with the wedge and rim corrections."""
@@ -42,7 +42,7 @@ class EddyCurrents:
             + wedge * np.abs(np.sum(field * at.trace, axis=1)) ** 2
             + _RIM_LOSS * self.skin_depth * np.abs(np.sum(field * at.rim, axis=1)) ** 2
         )
-        return np.asarray(squared / (2 * self.material.conductivity_s_m * self.skin_depth))
+        return squared / (2 * self.material.conductivity_s_m * self.skin_depth)
 
 
 def solve_eddy_currents(
@@ -67,7 +67,9 @@ def solve_eddy_currents(
     along = np.sum(at.incident * at.trace, axis=1)
     load = ngsolve.LinearForm(space)
     load += skin.coefficient(np.sum(at.incident * at.normals, axis=1)) * v * skin.ds
-    load += beta * skin.coefficient(at.incident + (excess * along)[:, None] * at.trace) * v_t * skin.ds
+    load += (
+        beta * skin.coefficient(at.incident + (excess * along)[:, None] * at.trace) * v_t * skin.ds
+    )
 
     form.Assemble()
     load.Assemble()
@@ -77,4 +79,4 @@ def solve_eddy_currents(
 
 
 def _thinning(at: SkinPoints, skin_depth: float) -> NDArray[np.complex128]:
-    return np.asarray(np.tanh((1 + 1j) * np.minimum(at.half_thickness / skin_depth, 20)))
+    return np.tanh((1 + 1j) * np.minimum(at.half_thickness / skin_depth, 20))

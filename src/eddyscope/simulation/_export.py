@@ -13,7 +13,9 @@ from eddyscope.simulation._camera import record
 def write_simulation(simulation: Simulation, out: PathLike, *, seed: int = 0) -> dict[str, Any]:
     """Write a recording and fields for each frequency. Returns what `simulation.json` holds."""
     folder, results = Path(out), []
-    for response, recording in zip(simulation.responses, record(simulation, seed=seed), strict=True):
+    for response, recording in zip(
+        simulation.responses, record(simulation, seed=seed), strict=True
+    ):
         files = {"recording": f"{response.name}.h5", "source": f"{response.name}_source.vtu"}
         write_recording(recording, folder / files["recording"])
         write_field(simulation.voxels.field(response.source), folder / files["source"])

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from eddyscope.core._files import PathLike, owning
 from eddyscope.core._progress import Progress, silent
-from eddyscope.core._simulation import Simulation, Voxels
-from eddyscope.core._settings import MM
+from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
 from eddyscope.formats._dataset import MANIFEST, manifest, specimen_path, write_specimen
 from eddyscope.jobs._cluster import as_finished
@@ -51,9 +50,8 @@ def generate(
 
 
 def _solve(study: Study, index: int) -> Simulation | str:
-    voxels = Voxels.down_to(study.camera, study.population.depth_mm[1] * MM)
     try:
-        result = simulate_on(study.scene(index), voxels)
+        result = simulate_on(study.scene(index), study.voxels)
     except JobError as error:
         return str(error)
     return replace(result, responses=tuple(replace(r, temperature=None) for r in result.responses))

@@ -38,7 +38,9 @@ class Heating:
         """Shape (times, modes), for seconds from the pulse's start."""
 
         def step(t: NDArray[np.float64]) -> NDArray[np.float64]:
-            return np.asarray(self.drives * t[:, None] * scipy.special.exprel(-np.outer(t, self.rates)))
+            return np.asarray(
+                self.drives * t[:, None] * scipy.special.exprel(-np.outer(t, self.rates))
+            )
 
         return _pulsed(step, times, self.pulse)
 
@@ -52,7 +54,7 @@ class Heating:
 
     def modes_at(self, places: NDArray[Any]) -> NDArray[np.float64]:
         """Shape (modes, places)."""
-        return np.asarray(ngsolve.CF(tuple(self.function(m) for m in self.modes))(places).T)
+        return ngsolve.CF(tuple(self.function(m) for m in self.modes))(places).T
 
 
 class Conduction:
@@ -99,7 +101,9 @@ class Conduction:
         modes = rotation.T @ basis
         return Heating(self._space, modes, rates, modes @ load, self._pulse, float(one @ load))
 
-    def _apply(self, matrix: ngsolve.BaseMatrix, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _apply(
+        self, matrix: ngsolve.BaseMatrix, values: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
         given, result = self._mass.mat.CreateColVector(), self._mass.mat.CreateColVector()
         given.FV().NumPy()[:] = values
         result.data = matrix * given
@@ -113,7 +117,7 @@ def source_depth_deficit(
 
     def step(t: NDArray[np.float64]) -> NDArray[np.float64]:
         settled = 1 - scipy.special.erfcx(2 * np.sqrt(material.diffusivity * t) / skin_depth)
-        return np.asarray(skin_depth / (2 * material.thermal_conductivity_w_mk) * settled)
+        return skin_depth / (2 * material.thermal_conductivity_w_mk) * settled
 
     return _pulsed(step, times, pulse)
 

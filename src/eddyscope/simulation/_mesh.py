@@ -116,11 +116,13 @@ def _around(crack: Crack, size: float) -> NDArray[np.float64]:
     """Points of the top face, over the crack and 2 mm around it."""
     half = crack.surface_length_mm / 2 + 2
     local = _lattice(np.array([-2, -half]), np.array([crack.section[2, 0] / MM + 2, half]), size)
-    return np.asarray(local @ crack.axes[:2, :2] + crack.centre_mm)
+    return local @ crack.axes[:2, :2] + crack.centre_mm
 
 
 def _lattice(
     low: NDArray[np.float64], high: NDArray[np.float64], size: float
 ) -> NDArray[np.float64]:
-    lines = [np.linspace(a, b, math.ceil(2 * (b - a) / size) + 1) for a, b in zip(low, high, strict=True)]
+    lines = [
+        np.linspace(a, b, math.ceil(2 * (b - a) / size) + 1) for a, b in zip(low, high, strict=True)
+    ]
     return np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, 2)

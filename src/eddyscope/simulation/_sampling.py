@@ -73,7 +73,7 @@ class Sampler:
         means = (self._pixel_sum @ shapes.T).T / np.maximum(self._steel_fraction, 1e-9)
         courses = np.column_stack([heating.amplitudes(times), -deficit])
         rise = courses.astype(np.float32) @ means[:, self._shown].astype(np.float32)
-        return np.asarray(rise.reshape(len(times), *self._voxels.shape[1:]))
+        return rise.reshape(len(times), *self._voxels.shape[1:])
 
     def typical_field(self, currents: EddyCurrents) -> float:
         """The median over the view of the peak field along the surface, in A/m."""
@@ -91,7 +91,9 @@ class Sampler:
             for quantile in (np.arange(_DEPTH_QUANTILES) + 0.5) / _DEPTH_QUANTILES:
                 inward = -currents.skin_depth / 2 * math.log(1 - quantile)
                 points = self._walls.points + inward * self._walls.normals
-                places = np.column_stack([np.maximum(-points[:, 2], 0), camera.pixel(points[:, :2])])
+                places = np.column_stack(
+                    [np.maximum(-points[:, 2], 0), camera.pixel(points[:, :2])]
+                )
                 power += np.histogramdd(places, bins=edges, weights=share)[0]
         return np.asarray(power / voxels.volumes, dtype=np.float32)
 

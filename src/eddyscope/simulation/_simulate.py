@@ -8,7 +8,7 @@ from eddyscope.jobs._isolation import JobError, call_isolated
 SOLVERS = {"surface": "eddyscope.simulation._surface:solve_surface"}
 
 # Netgen's failures depend on the element size, so a slightly different one usually passes.
-_SIZE_FACTORS = (1.0, 0.93, 1.07)
+_RETRY_FACTORS = (1.0, 0.93, 1.07)
 _SECONDS_PER_CRACK_AND_FREQUENCY = 180
 
 
@@ -18,15 +18,21 @@ def simulate(scene: Scene, *, solver: str = "surface") -> Simulation:
     return simulate_on(scene, Voxels.down_to(scene.camera, deepest), solver=solver)
 
 
-def simulate_on(scene: Scene, voxels: Voxels, *, solver: str = "surface") -> Simulation:
+def simulate_on(
+    scene: Scene, voxels: Voxels, *, solver: str = "surface", size_factor: float = 1.0
+) -> Simulation:
     if solver not in SOLVERS:
         raise InputError(f"There is no solver '{solver}'. {suggestion(solver, SOLVERS)}")
     work = len(scene.cracks) + len(scene.excitation.frequencies)
     causes = []
-    for factor in _SIZE_FACTORS:
+    for factor in _RETRY_FACTORS:
         try:
             result: Simulation = call_isolated(
-                SOLVERS[solver], scene, voxels, factor, timeout=_SECONDS_PER_CRACK_AND_FREQUENCY * work
+                SOLVERS[solver],
+                scene,
+                voxels,
+                size_factor * factor,
+                timeout=_SECONDS_PER_CRACK_AND_FREQUENCY * work,
             )
         except JobError as error:
             causes.append(str(error))

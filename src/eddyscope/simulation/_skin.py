@@ -80,4 +80,4 @@ def _within(crack: Crack, points: NDArray[np.float64]) -> NDArray[np.bool_]:
     frame = np.array([crack.axes[1], crack.normal, down]).T
     own, others = crack.corners.reshape(-1, 3) @ frame, points @ frame
     inside = (others > own.min(axis=0) - margin) & (others < own.max(axis=0) + margin)
-    return np.asarray(inside.all(axis=1))
+    return inside.all(axis=1)

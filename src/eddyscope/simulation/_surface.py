@@ -53,9 +53,7 @@ def _limits(scene: Scene) -> list[Notice]:
     said = f"the skin depth at {frequency / 1e3:g} kHz is {skin_depth / MM:.2g} mm"
     notices = []
     if skin_depth > min(0.5 * MM, np.min(scene.specimen.size) / 10):
-        notices.append(
-            Notice("thick_skin", f"The surface solver needs a thin skin, and {said}.")
-        )
+        notices.append(Notice("thick_skin", f"The surface solver needs a thin skin, and {said}."))
     for number, crack in enumerate(scene.cracks, start=1):
         if crack.depth < 1.5 * skin_depth or (crack.dip_deg < 30 and skin_depth > 0.2 * MM):
             notices.append(

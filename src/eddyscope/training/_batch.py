@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from eddyscope.core._field import Floats, Sample
 
-Transform = Callable[[Sample, np.random.Generator], Sample]
+# Makes a sample from an item of a dataset, which need not be a sample itself.
+Transform = Callable[[Any, np.random.Generator], Sample]
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Batch:
 
 
 def fixed_batches(
-    samples: Sequence[Sample], transform: Transform | None, *, size: int, seed: int, draws: int = 1
+    samples: Sequence[Any], transform: Transform | None, *, size: int, seed: int, draws: int = 1
 ) -> Iterator[Batch]:
     """Each sample `draws` times, transformed in the same way whenever the seed is the same."""
     pairs = [(index, draw) for index in range(len(samples)) for draw in range(draws)]

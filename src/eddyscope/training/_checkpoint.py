@@ -43,7 +43,10 @@ class Run:
         for number, state in self.optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
         tensors["random/torch"] = torch.get_rng_state()
-        notes = {"format_version": str(_FORMAT_VERSION), "history": json.dumps(asdict(self.history))}
+        notes = {
+            "format_version": str(_FORMAT_VERSION),
+            "history": json.dumps(asdict(self.history)),
+        }
         with replacing(path) as partial:
             partial.write_bytes(save({n: t.contiguous() for n, t in tensors.items()}, notes))
 

@@ -61,5 +61,7 @@ class TrainingConfig(SettingsFile):
     def load(cls, path: PathLike) -> Self:
         """Read a TOML file. Its `data.path` is relative to the file itself."""
         config = super().load(path)
-        data = config.data.model_copy(update={"path": Path(path).parent / config.data.path.expanduser()})
+        data = config.data.model_copy(
+            update={"path": Path(path).parent / config.data.path.expanduser()}
+        )
         return config.model_copy(update={"data": data})

@@ -41,7 +41,9 @@ def evaluate(
     if draws < 1:
         raise InputError(f"--draws is {draws}. Pass 1 or more.")
     samples = read_samples(Path(data), task)
-    rows = {"model": model.eval()} | ({} if model.linear is None else {"linear": LinearFloor(model)})
+    rows = {"model": model.eval()} | (
+        {} if model.linear is None else {"linear": LinearFloor(model)}
+    )
     mean = torch.tensor(model.description.normalisation["outputs"].mean, dtype=torch.float64)
 
     size, done = max(_POINTS_PER_BATCH // len(samples[0].target.points), 1), 0
@@ -58,5 +60,7 @@ def evaluate(
         "samples": len(samples),
         "draws": draws,
         "observed_fraction": task.observed_fraction,
-        "errors": {name: {"relative_l2": l2, "rmse": mse**0.5} for name, (l2, mse) in means.items()},
+        "errors": {
+            name: {"relative_l2": l2, "rmse": mse**0.5} for name, (l2, mse) in means.items()
+        },
     }

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 from torch import nn
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._field import Sample
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._settings import Count, NonNegative, Positive, Seed, Settings
@@ -50,8 +50,8 @@ class Schedule(Settings):
 
 def fit(
     model: nn.Module,
-    training: Sequence[Sample],
-    validation: Sequence[Sample],
+    training: Sequence[Any],
+    validation: Sequence[Any],
     schedule: Schedule,
     *,
     loss: Loss = relative_l2,
@@ -61,12 +61,15 @@ def fit(
 ) -> History:
     """Train `model`, and leave it with the weights that did best on `validation`.
 
-    `transform(sample, random)` is drawn afresh at each step, and once for validation. If the file
-    `checkpoint` exists, the run goes on from it as though it had not stopped.
+    The two sets hold `Sample`s, or anything from which `transform(item, random)` makes one. That
+    is drawn afresh at each step, and once for validation. If the file `checkpoint` exists, the run
+    goes on from it as though it had not stopped.
     """
     if not (len(training) and len(validation)):
         raise InputError("Training needs at least one training and one validation sample.")
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    optimiser = torch.optim.AdamW(
+        model.parameters(), weight_decay=schedule.weight_decay, fused=True
+    )
     run = Run(model, optimiser)
     if checkpoint is not None and Path(checkpoint).exists():
         run.restore(Path(checkpoint))
@@ -88,7 +91,11 @@ def fit(
             if score < history.best_loss or not run.best:
                 run.best = {name: value.clone() for name, value in model.state_dict().items()}
             history.curve.append(
-                {"step": history.step, "training_loss": float(np.mean(losses)), "validation_loss": score}
+                {
+                    "step": history.step,
+                    "training_loss": float(np.mean(losses)),
+                    "validation_loss": score,
+                }
             )
             losses.clear()
         due = history.finished or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS
@@ -105,14 +112,18 @@ def fit(
 @torch.no_grad()
 def mean_loss(
     model: nn.Module,
-    samples: Sequence[Sample],
+    samples: Sequence[Any],
     schedule: Schedule,
     loss: Loss,
     transform: Transform | None,
 ) -> float:
     model.eval()
     batches = fixed_batches(
-        samples, transform, size=schedule.batch_size, seed=schedule.seed, draws=schedule.validation_draws
+        samples,
+        transform,
+        size=schedule.batch_size,
+        seed=schedule.seed,
+        draws=schedule.validation_draws,
     )
     return float(torch.cat([loss(batch.through(model), batch) for batch in batches]).mean())
 
@@ -134,7 +145,7 @@ def _descend(run: Run, batch: Batch, loss: Loss, rate: float) -> float:
 
 
 def _training_batch(
-    samples: Sequence[Sample], transform: Transform | None, schedule: Schedule, step: int
+    samples: Sequence[Any], transform: Transform | None, schedule: Schedule, step: int
 ) -> Batch:
     """A function of the seed and the step alone, which is what makes resuming exact."""
     chosen = []

@@ -12,8 +12,7 @@ Loss = Callable[[Tensor, Batch], Tensor]
 def relative_l2(prediction: Tensor, batch: Batch) -> Tensor:
     """|prediction - target| / |target|, over all points and channels."""
     size = batch.targets.flatten(1).norm(dim=1).clamp_min(1e-30)
-    ratio: Tensor = batch.errors(prediction).flatten(1).norm(dim=1) / size.to(prediction)
-    return ratio
+    return batch.errors(prediction).flatten(1).norm(dim=1) / size.to(prediction)
 
 
 def mean_squared(prediction: Tensor, batch: Batch) -> Tensor:

@@ -76,13 +76,17 @@ class Model(nn.Module):
     ) -> Tensor:
         scales = self.description.normalisation
         dtype = values.dtype
-        points, values, queries = self.scaled(points, values, points if queries is None else queries)
+        points, values, queries = self.scaled(
+            points, values, points if queries is None else queries
+        )
         if keywords.get("anchors") is not None:
             keywords["anchors"] = scales["points"].apply(keywords["anchors"])
         if keywords.get("weights") is not None:
             keywords["weights"] = keywords["weights"].float()
         if self.linear is None or not self.description.linear_prior:
-            return scales["outputs"].undo(self.network(points, values, queries, **keywords).to(dtype))
+            return scales["outputs"].undo(
+                self.network(points, values, queries, **keywords).to(dtype)
+            )
 
         # The correction is in units of the estimator's own doubt, so it fades as points are added.
         guess = self.linear(points, values, queries, keywords.get("mask"))
@@ -95,7 +99,9 @@ class Model(nn.Module):
         )
         return scales["outputs"].undo((guess.mean + guess.spread * correction).to(dtype))
 
-    def scaled(self, points: Tensor, values: Tensor, queries: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def scaled(
+        self, points: Tensor, values: Tensor, queries: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         scales = self.description.normalisation
         expected = len(scales["points"].mean), len(scales["inputs"].mean)
         if (points.shape[-1], values.shape[-1]) != expected or queries.shape[-1] != expected[0]:
@@ -104,13 +110,17 @@ class Model(nn.Module):
                 f"{expected[0]} dimensions. It got {values.shape[-1]} values at points in "
                 f"{points.shape[-1]} dimensions, and queries in {queries.shape[-1]}."
             )
-        return scales["points"].apply(points), scales["inputs"].apply(values), scales["points"].apply(queries)
+        return (
+            scales["points"].apply(points),
+            scales["inputs"].apply(values),
+            scales["points"].apply(queries),
+        )
 
     @torch.no_grad()
     def predict(self, observed: Field, at: Field) -> Field:
         """The outputs on the points and cells of `at`. Points with NaN inputs are unobserved."""
         names = list(self.description.inputs)
-        seen = np.isfinite(observed.channels(names)).all(axis=1)
+        seen = np.isfinite(observed.channels(names)).min(axis=1)
         if not seen.any():
             raise InputError(f"No point has a value for all of {names}.")
         observed = replace(observed, values={name: observed.values[name] for name in names})
@@ -122,7 +132,9 @@ class Model(nn.Module):
         result = Batch.of([sample]).through(self.eval())[0].split(list(outputs.values()), dim=-1)
         return replace(
             at,
-            values={name: part.squeeze(-1).numpy() for name, part in zip(outputs, result, strict=True)},
+            values={
+                name: part.squeeze(-1).numpy() for name, part in zip(outputs, result, strict=True)
+            },
             units={name: unit for name, unit in self.description.units.items() if name in outputs},
         )
 

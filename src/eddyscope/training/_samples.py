@@ -24,7 +24,9 @@ def read_samples(path: Path, task: Task) -> list[Sample]:
             f"{path} holds one recording or mesh, and many samples are needed.\n"
             "Name a dataset folder, or a file of arrays whose first axis runs over the samples."
         )
-    observed, target = (fields_of(path, arrays, n, task.points) for n in (task.inputs, task.targets))
+    observed, target = (
+        fields_of(path, arrays, n, task.points) for n in (task.inputs, task.targets)
+    )
     if len(observed) != len(target):
         raise InputError(
             f"{path} has {len(observed)} samples of the inputs and {len(target)} of the targets.\n"
@@ -39,8 +41,10 @@ def read_samples(path: Path, task: Task) -> list[Sample]:
     return [Sample(observed=o, target=t) for o, t in zip(observed, target, strict=True)]
 
 
-def fields_of(path: Path, arrays: Arrays, names: Sequence[str], points_name: str | None) -> list[Field]:
-    """Arrays are (samples, *grid), or (samples, N) or (samples, N, components) on N named points."""
+def fields_of(
+    path: Path, arrays: Arrays, names: Sequence[str], points_name: str | None
+) -> list[Field]:
+    """Arrays are (samples, *grid) or, on N named points, (samples, N[, components])."""
     for name in [*names, *filter(None, [points_name])]:
         if name not in arrays:
             raise InputError(f"{path} has no array '{name}'. {suggestion(name, arrays)}")
@@ -49,7 +53,9 @@ def fields_of(path: Path, arrays: Arrays, names: Sequence[str], points_name: str
     grid_shape = None if points_name else shape[1:]
     if points_name:
         points = arrays[points_name].astype(float)
-        fits = points.ndim == 2 and all(a.shape[:2] == (shape[0], len(points)) for a in chosen.values())
+        fits = points.ndim == 2 and all(
+            a.shape[:2] == (shape[0], len(points)) for a in chosen.values()
+        )
     else:
         fits = 2 <= len(shape) <= 4 and all(a.shape == shape for a in chosen.values())
     if not fits or 0 in shape:
@@ -79,10 +85,13 @@ def _from_dataset(dataset: Dataset, task: Task) -> list[Sample]:
     if (task.inputs, task.targets) != (("rise",), ("heat_source",)):
         raise InputError(
             f"{dataset.folder} is a simulated dataset, whose input is 'rise' and whose target is "
-            f"'heat_source'.\nThis task reads {list(task.inputs)} and predicts {list(task.targets)}."
+            f"'heat_source'.\nThis task reads {list(task.inputs)} and predicts "
+            f"{list(task.targets)}."
         )
     if not dataset:
-        raise InputError(f"{dataset.folder} holds no specimens yet.\nRun `eddyscope generate` again.")
+        raise InputError(
+            f"{dataset.folder} holds no specimens yet.\nRun `eddyscope generate` again."
+        )
     first = dataset[0]
     voxels = first.voxels.field(first.responses[0].source)  # one copy of the points serves all
     return [
@@ -96,7 +105,9 @@ def _from_dataset(dataset: Dataset, task: Task) -> list[Sample]:
     ]
 
 
-def split(samples: Sequence[Sample], fraction: float, seed: int) -> tuple[list[Sample], list[Sample]]:
+def split(
+    samples: Sequence[Sample], fraction: float, seed: int
+) -> tuple[list[Sample], list[Sample]]:
     """Training and validation samples, with no group on both sides."""
     groups = [sample.group or f"#{number}" for number, sample in enumerate(samples)]
     names = sorted(set(groups))
@@ -122,5 +133,7 @@ class RandomView:
             noisy = {n: v + random.normal(0, noise, v.shape) for n, v in observed.values.items()}
             observed = replace(observed, values=noisy)
         if self.query_count is not None and len(target.points) > self.query_count:
-            target = target.subset(random.choice(len(target.points), self.query_count, replace=False))
+            target = target.subset(
+                random.choice(len(target.points), self.query_count, replace=False)
+            )
         return Sample(observed=observed, target=target, group=sample.group)

@@ -23,7 +23,9 @@ def write_model(folder: Path, module: nn.Module, *, kind: str, content: dict[str
     with replacing(folder / "model.safetensors") as partial:
         partial.write_bytes(weights)
     header = {"format_version": _FORMAT_VERSION, "kind": kind}
-    write_json(folder / "model.json", header | content | {"sha256": hashlib.sha256(weights).hexdigest()})
+    write_json(
+        folder / "model.json", header | content | {"sha256": hashlib.sha256(weights).hexdigest()}
+    )
 
 
 def read_model(folder: PathLike, *, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -49,7 +51,9 @@ def provenance(seed: int) -> dict[str, Any]:
     if (root := Path(eddyscope.__file__).parents[2]).joinpath(".git").exists():
         try:
             describe = ["git", "-C", str(root), "describe", "--always", "--dirty", "--exclude=*"]
-            commit = subprocess.run(describe, capture_output=True, text=True, check=True).stdout.strip()
+            commit = subprocess.run(
+                describe, capture_output=True, text=True, check=True
+            ).stdout.strip()
         except (OSError, subprocess.CalledProcessError):
             pass
     return {

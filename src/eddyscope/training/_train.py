@@ -34,17 +34,24 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
     folder, data, schedule = Path(out), config.data, config.training
     samples = read_samples(data.path, data)
     if len({sample.group or id(sample) for sample in samples}) < 2:
-        raise InputError(f"{data.path} holds one sample.\nTraining and validating need at least two.")
+        raise InputError(
+            f"{data.path} holds one sample.\nTraining and validating need at least two."
+        )
     training, validation = split(samples, data.validation_fraction, schedule.seed)
     view = RandomView(data, data.query_count)
     torch.manual_seed(schedule.seed)
     model = Model(_describe(config, training))
     loss = relative_l2 if schedule.loss == "relative_l2" else _standardised_mse(model)
 
-    settings = config.model_dump(mode="json", exclude={"data": {"path"}}) | {"data_sha256": _digest(samples)}
+    settings = config.model_dump(mode="json", exclude={"data": {"path"}}) | {
+        "data_sha256": _digest(samples)
+    }
     with owning(folder, marker="training.json", settings=settings):
         if model.linear is not None:
-            points, fields = training[0].target.points, np.stack([s.target.channels() for s in training])
+            points, fields = (
+                training[0].target.points,
+                np.stack([s.target.channels() for s in training]),
+            )
             model.linear.fit(*model.scaled(*map(torch.tensor, (points, fields, points)))[:2])
             scores = []
             for nugget in _NUGGETS:
@@ -117,7 +124,9 @@ def _standardised_mse(model: Model) -> Loss:
     deviation = torch.tensor(model.description.normalisation["outputs"].deviation)
 
     def loss(prediction: Tensor, batch: Batch) -> Tensor:
-        return mean_squared(prediction / deviation, replace(batch, targets=batch.targets / deviation))
+        return mean_squared(
+            prediction / deviation, replace(batch, targets=batch.targets / deviation)
+        )
 
     return loss
 

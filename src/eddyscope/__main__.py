@@ -1,0 +1,3 @@
+from eddyscope.cli import main
+
+main()

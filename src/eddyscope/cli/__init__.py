@@ -1,0 +1,73 @@
+"""The `eddyscope` command. Each command imports what it needs when it runs, so help is quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+import eddyscope
+from eddyscope.cli import (
+    _build_model,
+    _convert,
+    _demo,
+    _evaluate,
+    _generate,
+    _info,
+    _inspect,
+    _predict,
+    _simulate,
+    _train,
+)
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (
+    _demo.demo,
+    _inspect.inspect,
+    _build_model.build_model,
+    _simulate.simulate,
+    _generate.generate,
+    _train.train,
+    _evaluate.evaluate,
+    _predict.predict,
+    _info.info,
+    _convert.convert,
+):
+    app.command()(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"eddyscope {eddyscope.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find and size cracks in steel from eddy-current pulsed thermography."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 when done, 2 for bad input, and 1 for a fault of our own."""
+    from eddyscope.cli._output import Notes, complain
+    from eddyscope.core._errors import InputError
+    from eddyscope.jobs._isolation import JobError
+
+    log = logging.getLogger("eddyscope")
+    log.handlers, log.level = [Notes()], logging.INFO
+    try:
+        app(arguments, prog_name="eddyscope")
+    except (InputError, JobError) as error:
+        complain(str(error))
+        sys.exit(2 if isinstance(error, InputError) else 1)

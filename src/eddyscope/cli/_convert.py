@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from eddyscope.cli._options import (
+    Fps,
+    FrequencyKhz,
+    Json,
+    PixelMm,
+    TimeAxis,
+    Unit,
+    Variable,
+)
+from eddyscope.cli._output import print_json
+
+
+def convert(
+    source: Annotated[Path, Argument(metavar="IN", help="A recording or a field.")],
+    target: Annotated[
+        Path,
+        Argument(
+            metavar="OUT", help=".h5, .npy or .npz for a recording; .vtu, .vtk or .npz for a field."
+        ),
+    ],
+    fps: Fps = None,
+    pixel_mm: PixelMm = None,
+    frequency_khz: FrequencyKhz = None,
+    unit: Unit = None,
+    variable: Variable = None,
+    time_axis: TimeAxis = None,
+    as_json: Json = False,
+) -> None:
+    """Write the same data in another format.
+
+    Example: eddyscope convert run3.mat run3.h5 --unit celsius --pixel-mm 0.5
+    """
+    from eddyscope import formats
+
+    formats.convert(
+        source,
+        target,
+        fps=fps,
+        pixel_mm=pixel_mm,
+        frequency_khz=frequency_khz,
+        unit=unit,
+        variable=variable,
+        time_axis=time_axis,
+    )
+    if as_json:
+        print_json({"file": str(target)})
+    else:
+        print(f"Wrote {target}")

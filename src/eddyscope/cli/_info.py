@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from eddyscope.cli._options import (
+    Fps,
+    FrequencyKhz,
+    Json,
+    PixelMm,
+    TimeAxis,
+    Unit,
+    Variable,
+)
+from eddyscope.cli._output import print_json, print_table
+
+
+def info(
+    file: Annotated[Path, Argument(help="A recording, a field, or a dataset's folder.")],
+    fps: Fps = None,
+    pixel_mm: PixelMm = None,
+    frequency_khz: FrequencyKhz = None,
+    unit: Unit = None,
+    variable: Variable = None,
+    time_axis: TimeAxis = None,
+    as_json: Json = False,
+) -> None:
+    """Say what a file holds.
+
+    Example: eddyscope info run3.mat
+    """
+    from eddyscope.formats import describe
+
+    summary = describe(
+        file,
+        fps=fps,
+        pixel_mm=pixel_mm,
+        frequency_khz=frequency_khz,
+        unit=unit,
+        variable=variable,
+        time_axis=time_axis,
+    )
+    if as_json:
+        print_json(summary)
+        return
+    if times := summary.pop("times", None):
+        summary["times"] = f"{times[0]:g} to {times[-1]:g} s"
+    elif summary["kind"] == "recording":
+        summary["times"] = None
+    summary.pop("study", None)
+    summary |= {f"array {name}": tuple(shape) for name, shape in summary.pop("shapes", {}).items()}
+    print_table([(key, _in_words(value)) for key, value in summary.items()])
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    return "unknown" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

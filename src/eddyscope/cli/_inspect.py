@@ -1,0 +1,99 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from eddyscope.cli._options import (
+    Fps,
+    FrequencyKhz,
+    Json,
+    Out,
+    PixelMm,
+    TimeAxis,
+    Unit,
+    Variable,
+)
+from eddyscope.cli._output import complain, print_json, showing_progress, warn
+
+
+def inspect(
+    recordings: Annotated[list[Path], Argument(help="Each is a place of its own.")],
+    out: Out,
+    rig: Annotated[
+        Path | None, Option(metavar="FILE", help="The rig that made the recordings.")
+    ] = None,
+    model: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="From build-model. By default, the model for the default rig."),
+    ] = None,
+    fps: Fps = None,
+    pixel_mm: PixelMm = None,
+    frequency_khz: FrequencyKhz = None,
+    unit: Unit = None,
+    variable: Variable = None,
+    time_axis: TimeAxis = None,
+    as_json: Json = False,
+) -> None:
+    """Find and size the cracks in recordings, and write a report on each.
+
+    Example: eddyscope inspect run3.mat --rig rig.toml --out results
+    """
+    from eddyscope.core import Rig
+
+    stated = None if rig is None else Rig.load(rig)
+
+    from eddyscope.inspection import inspect_files, load_inspection_model
+
+    with showing_progress() as progress:
+        outcomes = inspect_files(
+            recordings,
+            out,
+            rig=stated,
+            model=load_inspection_model(model),
+            progress=progress,
+            fps=fps,
+            pixel_mm=pixel_mm,
+            frequency_khz=frequency_khz,
+            unit=unit,
+            variable=variable,
+            time_axis=time_axis,
+        )
+    for outcome in outcomes:
+        if outcome.findings is None:
+            complain(str(outcome.error))
+            continue
+        for warning in outcome.findings["warnings"]:
+            warn(f"{outcome.file}: {warning['message']}")
+        if assumed := outcome.findings["assumed"]:
+            said = [
+                f"the model's {n}" if isinstance(v, dict) else f"{n} = {v}"
+                for n, v in assumed.items()
+            ]
+            warn(f"{outcome.file}: assumed {', '.join(said)}.")
+        if as_json:
+            continue
+        print(f"{outcome.file}: {outcome.verdict}")
+        for found in outcome.indications:
+            sizes = (
+                f"depth {found.depth_in_words} mm, dip {found.dip_in_words} deg, "
+                f"length {found.length_in_words} mm"
+            )
+            print(
+                f"  {found.id}. row {found.row:.0f}, column {found.column:.0f}: "
+                + (f"not sized ({found.not_sized})" if found.not_sized else sizes)
+            )
+    if as_json:
+        entries = [
+            {
+                "file": o.file,
+                "folder": o.folder and str(o.folder),
+                "error": o.error,
+                "findings": o.findings,
+            }
+            for o in outcomes
+        ]
+        print_json({"index": str(out / "index.html"), "recordings": entries})
+    elif folders := [outcome.folder for outcome in outcomes if outcome.folder]:
+        print(f"Report: {folders[0] / 'report.html' if len(outcomes) == 1 else out / 'index.html'}")
+    if any(outcome.error for outcome in outcomes):
+        raise Exit(2)

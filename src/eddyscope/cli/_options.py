@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write to.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, Option(min=0, help="Of the random draws.")]
+Workers = Annotated[int | None, Option(min=1, help="Solves at a time. By default, one per core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster to solve on.")]
+
+Fps = Annotated[float | None, Option(help="Frames per second.")]
+PixelMm = Annotated[float | None, Option(help="A pixel's width on the specimen.")]
+FrequencyKhz = Annotated[float | None, Option(help="The coil's frequency.")]
+Unit = Annotated[str | None, Option(help="Of the frames: kelvin, celsius or counts.")]
+Variable = Annotated[str | None, Option(help="Which array of the file holds the frames.")]
+TimeAxis = Annotated[int | None, Option(help="That array's axis of time: 0, 1 or 2.")]

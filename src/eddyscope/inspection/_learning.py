@@ -1,0 +1,66 @@
+"""Training an inspection model's networks, one after another, each resumable."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from eddyscope.core._progress import Progress
+from eddyscope.inspection._examples import Example, Views
+from eddyscope.inspection._model import InspectionModel
+from eddyscope.training._batch import Batch, Transform
+from eddyscope.training._fit import Schedule, fit
+from eddyscope.training._losses import Loss, mean_squared
+
+_SOURCE = Schedule(steps=3000, batch_size=4, learning_rate=4e-3, validation_draws=1)
+_EMULATOR = Schedule(steps=3000, batch_size=16, learning_rate=5e-3, validation_draws=2)
+_SIZER = Schedule(
+    steps=3000, batch_size=16, learning_rate=2e-3, weight_decay=0.05, validation_draws=4
+)
+
+
+def shape_loss(prediction: Tensor, batch: Batch) -> Tensor:
+    """Absolute error, and a Laplace likelihood that fits the expected error without moving it."""
+    shape, log_error = prediction.chunk(2, dim=-1)
+    error = batch.errors(shape).abs()
+    return (error + 0.01 * (error.detach() * (-log_error).exp() + log_error)).mean(dim=(1, 2))
+
+
+def learn(
+    model: InspectionModel,
+    training: Sequence[Example],
+    validation: Sequence[Example],
+    checkpoints: Path,
+    *,
+    effort: float,
+    progress: Progress,
+) -> None:
+    views, seed = Views(model), model.study.seed
+
+    def run(
+        name: str,
+        network: nn.Module,
+        sets: Sequence[Sequence[Example]],
+        schedule: Schedule,
+        loss: Loss,
+        view: Transform,
+        number: int = 0,
+    ) -> None:
+        changes = {"steps": max(round(effort * schedule.steps), 1), "seed": seed + number}
+        fit(
+            network,
+            sets[0],
+            sets[1],
+            schedule.model_copy(update=changes),
+            loss=loss,
+            transform=view,
+            checkpoint=checkpoints / f"{name.replace(' ', '')}.safetensors",
+            progress=lambda _, done, total: progress(f"Training {name}", done, total),
+        )
+
+    run("source", model.source, [training, validation], _SOURCE, mean_squared, views.for_source)
+    cracked = [[e for e in part if e.crack is not None] for part in (training, validation)]
+    run("emulator", model.emulator, cracked, _EMULATOR, mean_squared, views.for_emulator)
+    reconstructed = [views.reconstructed(part, seed) for part in cracked]
+    for number, sizer in enumerate(model.sizers, start=1):
+        run(f"sizer {number}", sizer, reconstructed, _SIZER, shape_loss, views.for_sizer, number)

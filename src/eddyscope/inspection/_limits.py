@@ -1,0 +1,135 @@
+"""Whether a model may speak about a recording. Each check returns its reasons why not."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.ndimage
+from numpy.typing import NDArray
+
+from eddyscope.core._field import Floats
+from eddyscope.core._recording import Recording
+from eddyscope.core._settings import MM
+from eddyscope.core._study import Population
+from eddyscope.inspection._features import Features
+from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._prepare import Prepared
+from eddyscope.inspection._shape import LENGTH, TILT, TURN, X, Y, dip_of
+
+_TOLERANCE = 0.02
+_LONGEST_GAP = 2.5  # between frames, in the model's frame periods
+_COURSE_LIMIT = 0.08  # how far the whole view's course in time may depart from sound steel's
+_SMOOTHING = 0.5 * MM
+
+
+def rig_differences(
+    model: InspectionModel, recording: Recording, prepared: Prepared
+) -> Iterator[str]:
+    """How what is known of the recording differs from the model's rig."""
+    study, camera = model.study, model.study.camera
+    rows, columns = recording.frames.shape[1:]
+    if (rows, columns) != (camera.rows, camera.columns):
+        yield f"its frames are {rows} x {columns} pixels, not {camera.rows} x {camera.columns}"
+    if recording.pixel_size is not None and _differs(recording.pixel_size, camera.pixel_size):
+        yield f"its pixels are {recording.pixel_size / MM:g} mm, not {camera.pixel_mm:g}"
+    frequency = study.excitation.frequencies[0]
+    if recording.frequency is not None and _differs(recording.frequency, frequency):
+        yield f"its frequency is {recording.frequency / 1e3:g} kHz, not {frequency / 1e3:g}"
+
+    period, pulse = float(np.median(np.diff(prepared.times))), study.excitation.pulse_s
+    if recording.pulse is not None and _differs(recording.pulse, pulse):
+        yield f"its pulse lasts {recording.pulse:g} s, not {pulse:g}"
+    elif abs(prepared.pulse - pulse) > 1.1 * period + _TOLERANCE * pulse:
+        yield f"it heats for {prepared.pulse:.2g} s, not {pulse:g}"
+    if period * camera.fps > _LONGEST_GAP:
+        yield f"it has {1 / period:.3g} frames a second, not {camera.fps:g}"
+
+    if recording.rig is not None:
+        stated, own = (dict(_flattened(rig.model_dump())) for rig in (recording.rig, study))
+        for key, value in stated.items():
+            matters = key.startswith(
+                ("specimen.size", "specimen.material", "coil", "camera.centre")
+            )
+            if matters and _differs(value, own[key]):
+                yield f"{key} is {value}, not {own[key]}"
+
+
+def gaps(model: InspectionModel, prepared: Prepared) -> Iterator[str]:
+    """Where the recording lacks frames that the model reads."""
+    period = 1 / model.study.camera.fps
+    if prepared.times[-1] < model.window - 1.5 * period:
+        yield (
+            f"it ends {prepared.times[-1]:.2f} s after the pulse starts, and the model needs "
+            f"{model.window:.2f} s"
+        )
+    steps = np.diff(np.r_[0, prepared.times])[: np.searchsorted(prepared.times, model.window) + 1]
+    if steps.max() > 1.4 * _LONGEST_GAP * period:
+        yield f"it lacks {steps.max():.2f} s of frames"
+
+
+def heating_differences(model: InspectionModel, features: Features) -> Iterator[str]:
+    """How the sound steel in the recording differs from the model's, whatever the settings say."""
+    if (departure := np.abs(features.course).max()) > _COURSE_LIMIT:
+        yield f"its steel heats and cools at another pace ({departure:.0%} off)"
+    elif background(model, features.images) > model.calibration.background_limit:
+        yield "most of the view heats in a pattern unlike that of sound steel under this coil"
+
+
+def noise_share(model: InspectionModel, prepared: Prepared, features: Features) -> float:
+    """The noise in the windows, as a share of the rise. Fewer frames make it larger."""
+    frames = np.searchsorted(prepared.times, model.window) / (model.window * model.study.camera.fps)
+    rise = (
+        features.level * float(model.sound_means.mean()) * math.sqrt(model.study.excitation.pulse_s)
+    )
+    return float(prepared.noise / math.sqrt(frames) / rise)
+
+
+def background(model: InspectionModel, images: Floats) -> float:
+    """How far the quieter part of the view is from sound steel."""
+    return float(np.quantile(np.sqrt(np.mean(_smoothed(model, images, 3) ** 2, axis=0)), 0.4))
+
+
+def misfit(
+    model: InspectionModel, images: Floats, shape: NDArray[np.float64], region: NDArray[np.bool_]
+) -> float:
+    """What the estimated crack leaves unexplained around an indication, as a share of it."""
+    around = scipy.ndimage.distance_transform_edt(~region) * model.study.camera.pixel_size < 2 * MM
+    measured, expected = (
+        _smoothed(model, part, 1)[:, around] for part in (images, model.emulate(shape))
+    )
+    return float(np.linalg.norm(measured - expected) / np.linalg.norm(measured))
+
+
+def outside_ranges(population: Population, shape: NDArray[np.float64]) -> Iterator[str]:
+    """Where an estimate lies beyond what was trained, by more than an estimate's usual error."""
+    turn = (population.dip_direction_deg[1] - population.dip_direction_deg[0]) / 2
+    checks = [
+        ("x", shape[X], population.x_mm, 0.5, " mm"),
+        ("y", shape[Y], population.y_mm, 0.5, " mm"),
+        ("surface length", shape[LENGTH], population.surface_length_mm, 0.3, " mm"),
+        ("turn", shape[TURN], (-turn, turn), 2, "°"),
+        ("dip", dip_of(shape[TILT]), population.dip_deg, 1, "°"),
+    ]
+    for name, value, (low, high), slack, unit in checks:
+        if not low - slack <= value <= high + slack:
+            yield f"its {name} is outside {low:g} to {high:g}{unit}"
+
+
+def _smoothed(model: InspectionModel, images: Floats, times: float) -> Floats:
+    width = times * _SMOOTHING / model.study.camera.pixel_size
+    return scipy.ndimage.gaussian_filter(images, (0, width, width))
+
+
+def _differs(value: Any, own: Any) -> bool:
+    if isinstance(value, str):
+        return bool(value != own)
+    return not np.allclose(value, own, rtol=_TOLERANCE, atol=0.1 * np.equal(own, 0))
+
+
+def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, list(value) if isinstance(value, tuple) else value

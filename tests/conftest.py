@@ -1,0 +1,68 @@
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from eddyscope.cli import main
+from eddyscope.core import Crack, Scene
+from eddyscope.simulation import simulate
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+def _outside(variable, default):
+    folder = Path(os.environ.get(variable, ROOT.parent / "shared" / default))
+    if not folder.is_dir():
+        pytest.skip(f"{variable} does not name a folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    return _outside("EDDYSCOPE_PUBLIC_DATA", "data")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    return _outside("EDDYSCOPE_REFERENCE", "reference")
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs the command line in this process. Any exception but an exit fails the test."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Result(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def inclined():
+    crack = Crack(
+        centre_mm=(3, -1), surface_length_mm=9, depth_mm=1.8, dip_deg=35, dip_direction_deg=195
+    )
+    return simulate(Scene(cracks=[crack]))
+
+
+@pytest.fixture(scope="session")
+def sound():
+    return simulate(Scene())

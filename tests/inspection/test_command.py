@@ -1,0 +1,137 @@
+import csv
+import json
+import math
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from eddyscope.formats import read_field, write_recording
+from eddyscope.simulation import record
+
+
+@pytest.fixture
+def file(inclined, tmp_path):
+    write_recording(record(inclined)[0], path := tmp_path / "run.h5")
+    return path
+
+
+def findings(folder):
+    return json.loads((folder / "findings.json").read_text())
+
+
+def rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as table:
+        return list(csv.DictReader(table))
+
+
+def test_the_demo_prints_the_truth_beside_the_estimate(run, tmp_path):
+    status, out, _ = run("demo", "--out", tmp_path)
+    truth, estimate = map(float, re.search(r"depth \(mm\) +(\S+) +(\S+)", out).groups())
+    assert (status, truth) == (0, 2.2)
+    assert (
+        estimate
+        == findings(tmp_path / "25kHz")["indications"][0]["depth_mm"]
+        == pytest.approx(truth, abs=0.3)
+    )
+
+
+def test_the_report_is_whole_in_itself(run, file, tmp_path):
+    assert run("inspect", file, "--out", tmp_path / "out").status == 0
+    folder = tmp_path / "out" / "run"
+    assert list(findings(folder)) == [
+        "format_version",
+        "inputs",
+        "model",
+        "assumed",
+        "warnings",
+        "indications",
+    ]
+    page = (folder / "report.html").read_text()
+    links = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert sum(link.startswith("data:image/png") for link in links) == 2
+    assert all(link.startswith(("data:", "#")) for link in links)
+    assert f"{findings(folder)['indications'][0]['depth_mm']:.2f}" in page
+    assert "simulated" in page
+    assert read_field(folder / "source.vtu").units == {"heat_source": "W/m^3"}
+
+
+def test_a_bad_file_is_listed_and_the_rest_go_on(run, file, tmp_path):
+    (tmp_path / "bad.mat").write_text("not MATLAB")
+    (tmp_path / "again").mkdir()
+    files = [
+        tmp_path / "bad.mat",
+        tmp_path / "missing.h5",
+        file,
+        shutil.copy(file, tmp_path / "again"),
+    ]
+    status, out, err = run("inspect", *files, "--out", tmp_path / "out", "--json")
+    assert (status, "bad.mat" in err, "missing.h5 does not exist" in err) == (2, True, True)
+    assert len({entry["folder"] for entry in json.loads(out)["recordings"]} - {None}) == 2
+    assert [row["status"] for row in rows(tmp_path / "out" / "findings.csv")] == [
+        "error",
+        "error",
+        "sized",
+        "sized",
+    ]
+
+
+def test_a_files_name_stays_text(run, file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file.rename(name := "=1+1 <b>#ü.h5")
+    assert run("inspect", name, "--out", "out").status == 0
+    assert rows(tmp_path / "out" / "findings.csv")[0]["recording"] == f"'{name}"
+    index = (tmp_path / "out" / "index.html").read_text()
+    assert "%3Cb%3E%23%C3%BC/report.html" in index
+    assert "<b>#" not in index + (tmp_path / "out" / name[:-3] / "report.html").read_text()
+
+
+def test_flags_override_the_rig_which_overrides_the_recording(run, file, tmp_path):
+    def pixel(*options):
+        run("inspect", file, "--out", tmp_path, *options)
+        return findings(tmp_path / "run")["inputs"][0]["pixel_mm"]
+
+    (rig := tmp_path / "rig.toml").write_text("[camera]\npixel_mm = 0.25")
+    assert [pixel(), pixel("--rig", rig), pixel("--rig", rig, "--pixel-mm", 1)] == [0.5, 0.25, 1]
+    assert not (tmp_path / "run" / "source.vtu").exists()  # the first run's would mislead
+
+
+def test_without_a_frame_rate_it_asks_for_one(run, inclined, tmp_path):
+    np.save(tmp_path / "run.npy", record(inclined)[0].frames)
+    status, _, err = run("inspect", tmp_path / "run.npy", "--out", tmp_path)
+    assert (status, "run.npy" in err, "--fps" in err) == (2, True, True)
+
+
+@pytest.mark.parametrize("command", ["simulate", "generate", "build-model", "train", "info"])
+def test_a_missing_file_exits_with_two(run, tmp_path, command):
+    out = [] if command == "info" else ["--out", tmp_path / "out"]
+    status, _, err = run(command, tmp_path / "nowhere.toml", *out)
+    assert (status, "nowhere.toml does not exist" in err) == (2, True)
+
+
+def test_recordings_from_separate_code(run, reference, tmp_path):
+    folder, errors = reference / "recordings", []
+    assert run("inspect", *folder.glob("*.npz"), "--fps", 50, "--out", tmp_path).status == 0
+    for truth in rows(folder / "truth.csv"):
+        found = findings(tmp_path / truth["file"].removesuffix(".npz"))["indications"]
+        assert len(found) == int(truth["cracked"])
+        for one in found:
+            assert (
+                math.dist((one["x_mm"], one["y_mm"]), (float(truth["x_mm"]), float(truth["y_mm"])))
+                < 2
+            )
+            errors.append(abs(one["depth_mm"] - float(truth["depth_mm"])))
+    assert len(errors) == 8
+    assert np.mean(errors) <= 0.3
+
+
+def test_a_flash_recording_from_others_gets_pictures_and_no_depth(run, public_data, tmp_path):
+    assert (
+        run("inspect", public_data / "pythermondt" / "example-data2.hdf5", "--out", tmp_path).status
+        == 0
+    )
+    result = findings(tmp_path / "example-data2")
+    assert result["warnings"][0]["code"] == "other_rig"
+    assert {(i["not_sized"], i["depth_mm"]) for i in result["indications"]} == {("other_rig", None)}
+    assert "data:image/png" in (tmp_path / "example-data2" / "report.html").read_text()
