@@ -133,5 +133,6 @@ def test_a_flash_recording_from_others_gets_pictures_and_no_depth(run, public_da
     )
     result = findings(tmp_path / "example-data2")
     assert result["warnings"][0]["code"] == "other_rig"
-    assert {(i["not_sized"], i["depth_mm"]) for i in result["indications"]} == {("other_rig", None)}
+    assert all(indication["depth_mm"] is None for indication in result["indications"])
+    assert not (tmp_path / "example-data2" / "source.vtu").exists()
     assert "data:image/png" in (tmp_path / "example-data2" / "report.html").read_text()

@@ -70,7 +70,14 @@ def test_the_two_hot_tips_of_a_deep_vertical_crack_are_one_indication(model):
     assert found.dip_interval_deg[1] == 90
 
 
-@pytest.mark.parametrize("crack", [Crack(depth_mm=10, dip_deg=90), Crack(depth_mm=6, dip_deg=30)])
+@pytest.mark.parametrize(
+    "crack",
+    [
+        Crack(depth_mm=10, dip_deg=90),
+        Crack(depth_mm=6, dip_deg=30),
+        Crack(depth_mm=8, dip_deg=70, surface_length_mm=6),
+    ],
+)
 def test_a_crack_deeper_than_any_in_training_gets_no_upper_bound(model, crack):
     [found] = indications_of(model, crack)
     assert found.not_sized or found.depth_interval_mm[1] is None

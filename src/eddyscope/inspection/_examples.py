@@ -12,14 +12,23 @@ from eddyscope.core._scene import Crack
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 from eddyscope.inspection import _shape
-from eddyscope.inspection._features import features_of, window_corners, window_means, window_weights
+from eddyscope.inspection._features import (
+    coil_pattern,
+    features_of,
+    window_corners,
+    window_means,
+    window_weights,
+)
 from eddyscope.inspection._model import InspectionModel
 
 MOST_NOISE = 3.0  # times the rig's own
 
 _MOST_BLUR_PX = 0.6
 _MOST_SHIFT_PX = 0.15
-_MOST_TEXTURE = 0.012  # of the rise at the pulse's end
+_MOST_TEXTURE = 0.01  # of the rise at the pulse's end
+_TEXTURE_SIZES_PX = ((0.7, 2), (2, 4), (4, 12))
+_MOST_COIL_CHANGE = 0.8  # of the coil's own pattern; 1 mm of lift-off changes it by about 0.35
+_MOST_COIL_SHIFT = 0.7 * MM
 _SOURCE_QUERIES = 3072
 _EMULATOR_QUERIES = 256
 _MIDDLE_JITTER_MM = 0.7
@@ -44,9 +53,9 @@ def roughen(
 
     ideal = np.sqrt(shares.clip(1e-9)) - np.sqrt((shares - 1).clip(0))
     strength = random.uniform(0, _MOST_TEXTURE)
-    for _ in range(2):
+    for sizes in _TEXTURE_SIZES_PX:
         patches = scipy.ndimage.gaussian_filter(
-            random.standard_normal(view), random.uniform(0.7, 3)
+            random.standard_normal(view), random.uniform(*sizes)
         )
         lasting = np.exp(random.uniform(np.log(0.05), np.log(0.5)))
         on, off = ((s > 0) * np.exp(-s.clip(0) / lasting) for s in (shares, shares - 1))
@@ -95,13 +104,19 @@ class Views:
         weights = weights - weights.sum(axis=1, keepdims=True) * (times <= 0) / np.sum(times <= 0)
         # The camera's noise as the windows see it, that of the background included.
         self._noise = (np.linalg.qr(weights.T).R.T * study.camera.noise_mk / 1e3).astype(np.float32)
+        # An inexact coil leaves some of its pattern in the features, or of that pattern's slopes.
+        pattern = coil_pattern(self._sound)
+        slopes = np.gradient(pattern, study.camera.pixel_size / _MOST_COIL_SHIFT, axis=(1, 2))
+        self._coil_errors = np.array([_MOST_COIL_CHANGE * pattern, *slopes], dtype=np.float32)
         centred = not any((*study.coil.centre_mm, *study.camera.centre_mm))
         self._symmetric = centred and study.coil.azimuth_deg % 90 == model.code.heading % 90 == 0
 
     def images(self, example: Example, random: np.random.Generator) -> NDArray[np.float32]:
         white = random.standard_normal(example.means.shape, dtype=np.float32)
         noise = random.uniform(0, MOST_NOISE) * np.tensordot(self._noise, white, 1)
-        return features_of(roughen(example.means, self._shares, random) + noise, self._sound).images
+        means = roughen(example.means, self._shares, random) + noise
+        errors = random.triangular(-1, 0, 1, size=3).astype(np.float32)
+        return features_of(means, self._sound).images + np.tensordot(errors, self._coil_errors, 1)
 
     def reconstructed(self, examples: Sequence[Example], seed: int) -> list[Example]:
         """The examples with HGSolver's source in place of the true one, as a sizer meets it."""

@@ -58,3 +58,8 @@ def features_of(means: Floats, sound: Floats) -> Features:
     course = np.median(logs[:, heated], axis=1)
     images = _GAIN * (logs - course[:, None, None]) * np.minimum(heating / _WELL_HEATED, 1).clip(0)
     return Features(images.astype(np.float32), course, level)
+
+
+def coil_pattern(sound: Floats) -> NDArray[np.float32]:
+    """The features that sound steel would have against a half-space that is heated evenly."""
+    return features_of(sound, np.broadcast_to(sound.mean(axis=0), sound.shape)).images

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from typing import Any
 
 import numpy as np
 import scipy.ndimage
@@ -22,18 +23,23 @@ _OUTLINED = [patheffects.withStroke(linewidth=2.5, foreground="black")]
 
 def overview(inspection: Inspection) -> str:
     evidence = inspection._evidence
-    figure = Figure(figsize=(10, 3.9), layout="constrained")
-    rise, phase = figure.subplots(1, 2)
-    figure.colorbar(
-        rise.imshow(evidence.hottest, cmap="inferno"), label=evidence.rise_unit, shrink=0.85
-    )
     limit = max(np.abs(evidence.contrast).max(), 2 * THRESHOLD_DEG)
-    figure.colorbar(
-        phase.imshow(evidence.contrast, cmap="RdBu_r", vmin=-limit, vmax=limit),
-        label="degrees",
-        shrink=0.85,
-    )
-    for axes, title in [(rise, "Rise at the end of the pulse"), (phase, "Phase contrast")]:
+    panels: list[tuple[str, Any, str, dict[str, Any]]] = [
+        *(
+            (title, image, evidence.rise_unit, {"cmap": "inferno"})
+            for title, image in evidence.images.items()
+        ),
+        (
+            "Phase contrast",
+            evidence.contrast,
+            "degrees",
+            {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit},
+        ),
+    ]
+    height, width = evidence.contrast.shape
+    figure = Figure(figsize=(10.5, 1.4 + 2.9 * min(height / width, 1.5)), layout="constrained")
+    for axes, (title, image, unit, colours) in zip(figure.subplots(1, 3), panels, strict=True):
+        figure.colorbar(axes.imshow(image, **colours), label=unit, location="bottom", shrink=0.8)
         axes.set(title=title, xlabel="column", ylabel="row")
         axes.autoscale(False)
         for indication in inspection.indications:

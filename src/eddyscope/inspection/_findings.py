@@ -64,7 +64,7 @@ def _in_words(value: float | None, interval: tuple[float, float] | None, *, digi
 class Evidence:
     """What the report draws."""
 
-    hottest: NDArray[np.float32]
+    images: dict[str, NDArray[np.float32]]  # of the rise, by title
     contrast: NDArray[np.float64]
     rise_unit: str
     times: NDArray[np.float64]
@@ -98,18 +98,17 @@ class Inspection:
     def verdict(self) -> str:
         count = len(self.indications)
         if not count:
-            return "No indication found"
+            return "No indication found" + (", but cracks may be missed" if self.warnings else "")
         verdict = f"{count} indication{'s' * (count > 1)}"
-        sized = [i for i in self.indications if i.depth_mm is not None]
+        sized = [(i.depth_mm, i.depth_interval_mm) for i in self.indications if i.depth_interval_mm]
         if not sized:
             return f"{verdict}, not sized"
         # A crack with no upper bound may be the deepest, whatever its estimate.
-        deepest = max(sized, key=lambda i: (None in (i.depth_interval_mm or ()), i.depth_mm))
-        which = (
-            "depth"
-            if count == 1
-            else "greatest depth"
-            if count == len(sized)
-            else f"{count - len(sized)} not sized; of the rest, greatest depth"
-        )
-        return f"{verdict}; {which} {deepest.depth_in_words} mm"
+        depth, (low, high) = max(sized, key=lambda entry: (entry[1][1] is None, entry[0]))
+        if len(sized) < count:
+            verdict += f", {count - len(sized)} not sized; the deepest of the rest is"
+        else:
+            verdict += ";" + " the deepest is" * (count > 1)
+        if high is None:
+            return f"{verdict} deeper than {low:.2f} mm"
+        return f"{verdict} {depth:.2f} mm deep ({low:.2f} to {high:.2f})"

@@ -135,6 +135,7 @@ def _warnings(seen: Survey) -> Iterator[Notice]:
 
 def _evidence(seen: Survey, unit: str) -> Evidence:
     prepared, curves = seen.prepared, []
+    cooling = (prepared.times[-1] - prepared.pulse) / 5
     disturbed = np.any([patch.region for patch in seen.patches], axis=0)
     for patch in seen.patches:
         # The quiet pixels in a ring around the indication.
@@ -143,7 +144,10 @@ def _evidence(seen: Survey, unit: str) -> Evidence:
         beside = np.median(prepared.rise[:, ring if ring.any() else patch.region], axis=1)
         curves.append((prepared.rise[:, *patch.peak].copy(), beside))
     return Evidence(
-        hottest=prepared.hottest.copy(),
+        images={
+            "Rise at the end of the pulse": prepared.at(prepared.pulse),
+            f"Rise {cooling:.2g} s later": prepared.at(prepared.pulse + cooling),
+        },
         contrast=seen.contrast,
         rise_unit=unit,
         times=prepared.times,

@@ -12,10 +12,10 @@ from eddyscope.training._batch import Batch, Transform
 from eddyscope.training._fit import Schedule, fit
 from eddyscope.training._losses import Loss, mean_squared
 
-_SOURCE = Schedule(steps=3000, batch_size=4, learning_rate=4e-3, validation_draws=1)
-_EMULATOR = Schedule(steps=3000, batch_size=16, learning_rate=5e-3, validation_draws=2)
+_SOURCE = Schedule(steps=2500, batch_size=4, learning_rate=4e-3, validation_draws=1)
+_EMULATOR = Schedule(steps=4000, batch_size=16, learning_rate=5e-3, validation_draws=2)
 _SIZER = Schedule(
-    steps=3000, batch_size=16, learning_rate=2e-3, weight_decay=0.05, validation_draws=4
+    steps=5000, batch_size=16, learning_rate=2e-3, weight_decay=0.05, validation_draws=4
 )
 
 

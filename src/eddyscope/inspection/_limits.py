@@ -12,14 +12,20 @@ from eddyscope.core._field import Floats
 from eddyscope.core._recording import Recording
 from eddyscope.core._settings import MM
 from eddyscope.core._study import Population
-from eddyscope.inspection._features import Features
+from eddyscope.inspection._features import Features, coil_pattern
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Prepared
-from eddyscope.inspection._shape import LENGTH, TILT, TURN, X, Y, dip_of
+from eddyscope.inspection._shape import LENGTH, LOG_DEPTH, SIZE, TILT, TURN, X, Y, dip_of
 
+# An interval that comes this near to the deepest or shallowest crack in training stays open.
+NEAR_LIMIT = 0.9
+
+_SATURATION = 0.07  # a change in the features that is too small to read a depth from
 _TOLERANCE = 0.02
 _LONGEST_GAP = 2.5  # between frames, in the model's frame periods
 _COURSE_LIMIT = 0.08  # how far the whole view's course in time may depart from sound steel's
+_COIL_LIMIT = 0.5  # how much stronger or weaker the coil's pattern may be
+_FAINT_PATTERN = 0.02
 _SMOOTHING = 0.5 * MM
 
 
@@ -72,6 +78,8 @@ def heating_differences(model: InspectionModel, features: Features) -> Iterator[
     """How the sound steel in the recording differs from the model's, whatever the settings say."""
     if (departure := np.abs(features.course).max()) > _COURSE_LIMIT:
         yield f"its steel heats and cools at another pace ({departure:.0%} off)"
+    elif abs(coil_change(model, features.images)) > _COIL_LIMIT:
+        yield "the coil heats in another pattern, as it would at another lift-off"
     elif background(model, features.images) > model.calibration.background_limit:
         yield "most of the view heats in a pattern unlike that of sound steel under this coil"
 
@@ -85,6 +93,19 @@ def noise_share(model: InspectionModel, prepared: Prepared, features: Features) 
     return float(prepared.noise / math.sqrt(frames) / rise)
 
 
+def coil_change(model: InspectionModel, images: Floats) -> float:
+    """The share of the coil's pattern in the features, fitted where they are least disturbed."""
+    pattern, change = coil_pattern(model.sound_means.numpy()), 0.0
+    measured = _smoothed(model, images, 1)
+    for _ in range(5):
+        left = np.sum((measured - change * pattern) ** 2, axis=0)
+        quiet = left <= np.quantile(left, 0.7)
+        # The floor keeps an even coil, which has no pattern to fit, from fitting the noise.
+        size = np.mean(pattern[:, quiet] ** 2) + _FAINT_PATTERN**2
+        change = float(np.mean(measured[:, quiet] * pattern[:, quiet]) / size)
+    return change
+
+
 def background(model: InspectionModel, images: Floats) -> float:
     """How far the quieter part of the view is from sound steel."""
     return float(np.quantile(np.sqrt(np.mean(_smoothed(model, images, 3) ** 2, axis=0)), 0.4))
@@ -93,12 +114,29 @@ def background(model: InspectionModel, images: Floats) -> float:
 def misfit(
     model: InspectionModel, images: Floats, shape: NDArray[np.float64], region: NDArray[np.bool_]
 ) -> float:
-    """What the estimated crack leaves unexplained around an indication, as a share of it."""
+    """What the estimated crack leaves unexplained around an indication, as a share of it.
+
+    The texture that the rest of the view shows is not held against the estimate.
+    """
     around = scipy.ndimage.distance_transform_edt(~region) * model.study.camera.pixel_size < 2 * MM
-    measured, expected = (
-        _smoothed(model, part, 1)[:, around] for part in (images, model.emulate(shape))
+    measured, expected = (_smoothed(model, part, 1) for part in (images, model.emulate(shape)))
+    left = np.mean((measured - expected) ** 2, axis=0)
+    texture = 0.0 if around.all() else left[~around].mean()
+    return math.sqrt(max(left[around].mean() - texture, 0) / np.mean(measured[:, around] ** 2))
+
+
+def saturates(model: InspectionModel, shape: NDArray[np.float64], depth_mm: float) -> bool:
+    """Whether this crack, at this depth, looks much like the deepest that the model knows."""
+    deepest = model.study.population.deepest_mm(dip_of(shape[TILT]))
+    if depth_mm > NEAR_LIMIT * deepest:
+        return True
+    here, limit = (
+        _smoothed(
+            model, model.emulate(np.where(np.arange(SIZE) == LOG_DEPTH, math.log(d), shape)), 1
+        )
+        for d in (depth_mm, deepest)
     )
-    return float(np.linalg.norm(measured - expected) / np.linalg.norm(measured))
+    return bool(np.linalg.norm(limit - here) < _SATURATION * np.linalg.norm(here))
 
 
 def outside_ranges(population: Population, shape: NDArray[np.float64]) -> Iterator[str]:

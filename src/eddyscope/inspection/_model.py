@@ -206,7 +206,7 @@ def untrained_model(study: Study) -> InspectionModel:
             ).tolist(),
             "tile": 4096,
         },
-        "sizers": {"count": 4, "channels": WINDOWS + study.voxels.shape[0] + 3, "width": 32},
+        "sizers": {"count": 3, "channels": WINDOWS + study.voxels.shape[0] + 3, "width": 32},
         "emulator": {
             "channels": WINDOWS,
             "width": 96,

@@ -27,10 +27,9 @@ class Prepared:
     mended: NDArray[np.bool_]  # pixels that were dead, and now repeat their nearest neighbour
     clipped: NDArray[np.bool_]  # pixels that stayed at the camera's highest value
 
-    @property
-    def hottest(self) -> NDArray[np.float32]:
-        """The frame at the pulse's end."""
-        return self.rise[np.argmin(np.abs(self.times - self.pulse))]
+    def at(self, time: float) -> NDArray[np.float32]:
+        """A copy of the frame nearest to `time`."""
+        return self.rise[np.argmin(np.abs(self.times - time))].copy()
 
 
 def prepare(recording: Recording, times: NDArray[np.float64]) -> Prepared:

@@ -19,8 +19,7 @@ from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._shape import LENGTH, LOG_DEPTH, TILT, X, Y, dip_of
 
 _CROWDED = 10 * MM  # between traces: nearer cracks change each other's currents and heat
-# An interval that comes this near to the deepest or shallowest crack in training stays open.
-_NEAR_LIMIT = 0.9
+_NEIGHBOURS_FACTOR = 2.0  # intervals are calibrated on lone cracks, and widen beside others
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ def estimate(
         own = np.argmin(distances, axis=0) == 0
         images, excess = images * own, excess * own
     shape, half_widths = model.estimate(images, excess, patch.middle)
+    half_widths *= _NEIGHBOURS_FACTOR if others else 1
     return Estimate(shape, half_widths, _limits.misfit(model, images, shape, patch.region))
 
 
@@ -69,16 +69,15 @@ def objection(
         return Notice(
             "unfamiliar",
             f"It is unlike the cracks that the model was trained on: {'; '.join(reasons)}. Record "
-            "it in the "
-            "middle of the view and across the current, or build a model with a wider "
+            "it in the middle of the view and across the current, or build a model with a wider "
             "[population].",
         )
     if found.misfit > model.calibration.misfit_limit:
         return Notice(
             "unfamiliar",
             "No single straight crack that the model knows explains this pattern. It may be "
-            "several "
-            "cracks, a crack of another shape, size or place, or no crack. Size it by another "
+            "several cracks, a crack of another shape, size or place, or no crack. Size it by "
+            "another "
             "method.",
         )
     return None
@@ -111,8 +110,8 @@ def with_sizes(indication: Indication, model: InspectionModel, found: Estimate) 
     if low[TILT] < 90 < high[TILT]:
         dips[1] = 90.0
     shallowest, deepest = math.exp(low[LOG_DEPTH]), math.exp(high[LOG_DEPTH])
-    open_above = shallowest * _NEAR_LIMIT < population.depth_mm[0]
-    open_below = deepest > _NEAR_LIMIT * population.deepest_mm(dip)
+    open_above = shallowest * _limits.NEAR_LIMIT < population.depth_mm[0]
+    open_below = _limits.saturates(model, shape, deepest)
 
     across = math.radians(model.code.across(shape))
     half_trace = np.array([-math.sin(across), math.cos(across)]) * shape[LENGTH] / 2

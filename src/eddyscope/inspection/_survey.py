@@ -87,5 +87,5 @@ def _other_rig(reasons: list[str]) -> Notice:
     return Notice(
         "other_rig",
         f"The recording is not from the model's rig: {'; '.join(reasons)}. "
-        "To size cracks, run `eddyscope build-model` on your rig file, and pass --model.",
+        "To size cracks, run eddyscope build-model on your rig file, and pass --model.",
     )
