@@ -63,13 +63,19 @@ def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_pat
     scores = json.loads(out)["rough"]
     assert (scores["specimens"], scores["found"]) == (15, scores["cracks"])
     # Thirty steps of training size nothing well, and the intervals have widened to match.
-    assert scores["depth_mm"]["coverage"] > 0.75
+    lengths = scores["surface_length_mm"]
+    assert lengths["count"] > 20
+    assert lengths["coverage"] > 0.75
+    assert lengths["mean_interval_width"] > 2 * lengths["mean_error"] > 0.2
 
     study = load_inspection_model(tmp_path / "model").study
     write_recording(
         record(sketch(None, study.scene(500), study.voxels, 1, 1))[0], tmp_path / "run.h5"
     )
-    for options, warnings in [(["--model", tmp_path / "model"], []), ([], ["other_rig"])]:
+    for options, warnings in [
+        (["--model", tmp_path / "model", "--rig", rig], []),
+        ([], ["other_rig"]),
+    ]:
         result = json.loads(
             run("inspect", tmp_path / "run.h5", "--out", tmp_path / "out", "--json", *options).out
         )

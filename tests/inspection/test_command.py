@@ -77,6 +77,14 @@ def test_a_bad_file_is_listed_and_the_rest_go_on(run, file, tmp_path):
     ]
 
 
+def test_a_file_that_has_gone_bad_leaves_no_old_findings(run, file, tmp_path):
+    run("inspect", file, "--out", tmp_path)
+    assert findings(tmp_path / "run")["indications"]
+    file.write_text("overwritten")
+    assert run("inspect", file, "--out", tmp_path).status == 2
+    assert not list((tmp_path / "run").iterdir())
+
+
 def test_a_files_name_stays_text(run, file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     file.rename(name := "=1+1 <b>#ü.h5")

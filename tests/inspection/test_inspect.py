@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.interpolate
+import scipy.ndimage
 
 from eddyscope.core import Coil, Crack, InputError, Recording, Rig, Scene
 from eddyscope.inspection import inspect, load_inspection_model
@@ -80,7 +81,9 @@ def test_the_two_hot_tips_of_a_deep_vertical_crack_are_one_indication(model):
 )
 def test_a_crack_deeper_than_any_in_training_gets_no_upper_bound(model, crack):
     [found] = indications_of(model, crack)
-    assert found.not_sized or found.depth_interval_mm[1] is None
+    low, high = found.depth_interval_mm
+    assert high is None
+    assert 2.5 < low < crack.depth_mm
 
 
 def test_close_neighbours_are_not_sized_as_one_crack(model):
@@ -127,6 +130,8 @@ def with_a_second_before(recording):
         lambda r: replace(r, frames=(77 * (r.frames - 250)).astype(np.uint16), unit=None),
         lambda r: replace(r, frames=(r.frames - 293.15) * np.linspace(0.7, 1.3, 64)),
         lambda r: replace(r, frames=r.frames[::2], times=r.times[::2]),
+        lambda r: replace(r, frames=scipy.ndimage.gaussian_filter(r.frames, (0, 0.8, 0.8))),
+        lambda r: replace(r, frames=1 / np.expm1(1439 / r.frames), unit="counts"),  # Planck, 10 µm
         between_frames,
         with_dead_pixels,
         with_a_second_before,
@@ -142,6 +147,17 @@ def test_what_a_bare_array_does_not_say_is_listed_as_assumed(recording, model):
     assumed = inspect(bare, model).assumed
     assert (assumed["unit"], assumed["pixel_mm"], assumed["frequency_khz"]) == ("counts", 0.5, 25)
     assert inspect(recording, model).assumed == {}
+    assert list(inspect(replace(recording, rig=Rig(camera={"fps": 50})), model).assumed) == [
+        "coil",
+        "material",
+    ]
+
+
+def clipped_and_corrected(recording):
+    """Each pixel has its own offset, and one is stuck above the camera's range."""
+    frames = recording.frames.clip(max=335) + np.random.default_rng(0).normal(0, 0.05, (48, 64))
+    frames[:, 2, 2] = 400
+    return replace(recording, frames=frames)
 
 
 def noisy(recording):
@@ -161,6 +177,18 @@ def noisy(recording):
         (lambda r: replace(r, frames=np.roll(r.frames, 8, axis=1)), "other_rig", "pattern"),
         (lambda r: replace(r, frames=r.frames[:45], times=r.times[:45]), "too_few_frames", "ends"),
         (lambda r: replace(r, frames=r.frames.clip(max=335)), "saturated", "cut off"),
+        (clipped_and_corrected, "saturated", "cut off"),
+        (
+            lambda r: replace(r, frames=np.where(r.frames > 335, np.nan, r.frames)),
+            "saturated",
+            "cut off",
+        ),
+        (
+            lambda r: replace(r, frames=scipy.ndimage.gaussian_filter(r.frames, (0, 2.2, 2.2))),
+            "blurred",
+            "Focus",
+        ),
+        (lambda r: replace(r, times=r.times * 1.05, pulse=None), "other_rig", "heats for 0.63 s"),
         (noisy, "noisy", "noise_mk"),
     ],
 )

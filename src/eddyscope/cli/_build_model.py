@@ -52,7 +52,7 @@ def build_model(
     rows = [
         (label, test[key]["mean_error"], f"{test[key]['coverage']:.0%}")
         for key, label in _SIZES.items()
-        if key in test
+        if test[key]["count"]
     ]
     print_table([("", "mean error", "inside the 90% interval"), *rows], indent=2)
     print(f"Use it with: eddyscope inspect RECORDING --model {out} --out DIR")

@@ -38,9 +38,9 @@ def inspect(
 
     Example: eddyscope inspect run3.mat --rig rig.toml --out results
     """
-    from eddyscope.core import Rig
+    from eddyscope.core import Study
 
-    stated = None if rig is None else Rig.load(rig)
+    stated = None if rig is None else Study.load(rig)  # the file that built the model serves too
 
     from eddyscope.inspection import inspect_files, load_inspection_model
 

@@ -5,7 +5,7 @@ from eddyscope.core._field import Field, Sample
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Camera, Coil, Excitation, Material, Rig, Specimen
 from eddyscope.core._scene import Crack, Scene
-from eddyscope.core._simulation import Response, Simulation
+from eddyscope.core._simulation import Notice, Response, Simulation
 from eddyscope.core._study import Population, Study
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Field",
     "InputError",
     "Material",
+    "Notice",
     "Population",
     "Recording",
     "Response",

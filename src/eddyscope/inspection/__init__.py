@@ -6,12 +6,13 @@ from eddyscope.inspection._demo import demo
 from eddyscope.inspection._findings import Indication, Inspection
 from eddyscope.inspection._inspect import inspect
 from eddyscope.inspection._model import InspectionModel, load_inspection_model
-from eddyscope.inspection._report import write_report
+from eddyscope.inspection._report import Outcome, write_report
 
 __all__ = [
     "Indication",
     "Inspection",
     "InspectionModel",
+    "Outcome",
     "build_model",
     "demo",
     "inspect",

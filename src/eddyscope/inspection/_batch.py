@@ -13,7 +13,7 @@ from eddyscope.core._rig import Rig
 from eddyscope.formats._reading import RecordingOptions, read_recording
 from eddyscope.inspection._inspect import inspect
 from eddyscope.inspection._model import InspectionModel, load_inspection_model
-from eddyscope.inspection._report import Outcome, write_index, write_report
+from eddyscope.inspection._report import Outcome, remove_report, write_index, write_report
 
 
 def inspect_files(
@@ -36,6 +36,7 @@ def inspect_files(
         try:
             inspection = inspect(_open(file, rig, options), model)
         except InputError as error:
+            remove_report(Path(out) / name)  # an earlier run's findings would pass for this one's
             outcomes.append(Outcome(file=str(file), verdict="Not inspected", error=str(error)))
             continue
         write_report(inspection, Path(out) / name)

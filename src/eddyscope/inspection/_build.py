@@ -14,11 +14,12 @@ from eddyscope.core._scene import Scene
 from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
 from eddyscope.formats._dataset import read_specimen, specimen_path, write_specimen
-from eddyscope.inspection._calibration import calibrate, score
+from eddyscope.inspection._calibration import calibrate
 from eddyscope.inspection._examples import Example
 from eddyscope.inspection._features import window_weights
 from eddyscope.inspection._learning import learn
-from eddyscope.inspection._model import untrained_model
+from eddyscope.inspection._model import RECIPE, untrained_model
+from eddyscope.inspection._scores import score
 from eddyscope.jobs._cluster import core_count
 from eddyscope.simulation import generate
 from eddyscope.simulation._simulate import simulate_on
@@ -39,7 +40,7 @@ _WIDEST_TURN = 150
 _SOUND_SIZE_FACTOR = 0.6  # its mesh noise enters every inspection, so it gets a finer mesh
 # On two cores of a recent server, for the default camera.
 _MINUTES_PER_SPECIMEN = 0.16
-_TRAINING_MINUTES = 25
+_TRAINING_MINUTES = 40
 
 
 def build_model(
@@ -57,7 +58,7 @@ def build_model(
     """
     _check(study, effort)
     folder, made_by = Path(out), provenance(study.seed)
-    settings = {"format_version": 1, "study": study.model_dump(mode="json"), "effort": effort}
+    settings = {"format_version": 1, "study": study.model_dump(mode="json", exclude={"count"})}
     with owning(folder, marker="build.json", settings=settings):
         paths = [specimen_path(folder / "dataset", index) for index in range(study.count)]
         _announce(study, sum(not path.exists() for path in paths), workers, effort)
@@ -85,7 +86,9 @@ def build_model(
         training, validation = (
             [Example.of(model, s) for s in part(n)] for n in ("training", "validation")
         )
-        learn(model, training, validation, folder / "checkpoints", effort=effort, progress=progress)
+        # A new count or effort keeps the specimens, and trains afresh.
+        checkpoints = folder / "checkpoints" / f"recipe{RECIPE}-count{study.count}-effort{effort:g}"
+        learn(model, training, validation, checkpoints, effort=effort, progress=progress)
 
         stage = "Calibrating and scoring"
         progress(stage, 0, 3)

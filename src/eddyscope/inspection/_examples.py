@@ -4,64 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.ndimage
 from numpy.typing import NDArray
 
-from eddyscope.core._field import Field, Floats, Sample
+from eddyscope.core._field import Field, Sample
 from eddyscope.core._scene import Crack
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 from eddyscope.inspection import _shape
 from eddyscope.inspection._features import (
-    coil_pattern,
     features_of,
+    half_space_rise,
     window_corners,
     window_means,
     window_weights,
 )
+from eddyscope.inspection._imperfections import Imperfections, most_noise
 from eddyscope.inspection._model import InspectionModel
 
-MOST_NOISE = 3.0  # times the rig's own
-
-_MOST_BLUR_PX = 0.6
-_MOST_SHIFT_PX = 0.15
-_MOST_TEXTURE = 0.01  # of the rise at the pulse's end
-_TEXTURE_SIZES_PX = ((0.7, 2), (2, 4), (4, 12))
-_MOST_COIL_CHANGE = 0.8  # of the coil's own pattern; 1 mm of lift-off changes it by about 0.35
-_MOST_COIL_SHIFT = 0.7 * MM
 _SOURCE_QUERIES = 3072
 _EMULATOR_QUERIES = 256
 _MIDDLE_JITTER_MM = 0.7
-
-
-def roughen(
-    images: Floats, shares: NDArray[np.float64], random: np.random.Generator
-) -> NDArray[np.float32]:
-    """Add what differs between benches and between simulators, so that no network leans on it.
-
-    That is some blur, pixels that sample a little off their centres, and a texture that fades after
-    the heating is switched on or off. `shares` are the images' times, in pulses.
-    """
-    view = images.shape[1:]
-    blur = random.uniform(0, _MOST_BLUR_PX)
-    images = scipy.ndimage.gaussian_filter(images, (0, blur, blur), mode="nearest")
-    shifts = random.uniform(0, _MOST_SHIFT_PX) * random.standard_normal(
-        (2, *view), dtype=np.float32
-    )
-    down, right = np.gradient(images, axis=(1, 2))
-    images = images + shifts[0] * down + shifts[1] * right
-
-    ideal = np.sqrt(shares.clip(1e-9)) - np.sqrt((shares - 1).clip(0))
-    strength = random.uniform(0, _MOST_TEXTURE)
-    for sizes in _TEXTURE_SIZES_PX:
-        patches = scipy.ndimage.gaussian_filter(
-            random.standard_normal(view), random.uniform(*sizes)
-        )
-        lasting = np.exp(random.uniform(np.log(0.05), np.log(0.5)))
-        on, off = ((s > 0) * np.exp(-s.clip(0) / lasting) for s in (shares, shares - 1))
-        course = strength * (on - off) / np.maximum(ideal, 0.2)
-        images = images * (1 + course[:, None, None] * patches / patches.std())
-    return np.asarray(images, dtype=np.float32)
+# A reconstruction is reused for many steps. Hiding it now and then keeps a sizer from learning
+# it by heart.
+_SOURCE_DROPOUT = 0.25
 
 
 @dataclass(frozen=True)
@@ -97,26 +62,25 @@ class Views:
     def __init__(self, model: InspectionModel):
         self._model, study = model, model.study
         self._sound = model.sound_means.numpy()
-        self._shares = window_corners(study)[1:-1] / study.excitation.pulse_s
+        middles = window_corners(study)[1:-1]
+        self._imperfections = Imperfections(study, self._sound, middles)
+        self._to_rise = half_space_rise(middles, study.excitation.pulse_s).astype(np.float32)[
+            :, None, None
+        ]
         self._pixels = study.camera.pixel_centres.reshape(-1, 2)
         times = study.frame_times - study.camera.before_s
         weights = window_weights(study, times)
         weights = weights - weights.sum(axis=1, keepdims=True) * (times <= 0) / np.sum(times <= 0)
         # The camera's noise as the windows see it, that of the background included.
-        self._noise = (np.linalg.qr(weights.T).R.T * study.camera.noise_mk / 1e3).astype(np.float32)
-        # An inexact coil leaves some of its pattern in the features, or of that pattern's slopes.
-        pattern = coil_pattern(self._sound)
-        slopes = np.gradient(pattern, study.camera.pixel_size / _MOST_COIL_SHIFT, axis=(1, 2))
-        self._coil_errors = np.array([_MOST_COIL_CHANGE * pattern, *slopes], dtype=np.float32)
+        self._noise = (np.linalg.qr(weights.T).R.T * most_noise(study)).astype(np.float32)
         centred = not any((*study.coil.centre_mm, *study.camera.centre_mm))
         self._symmetric = centred and study.coil.azimuth_deg % 90 == model.code.heading % 90 == 0
 
     def images(self, example: Example, random: np.random.Generator) -> NDArray[np.float32]:
         white = random.standard_normal(example.means.shape, dtype=np.float32)
-        noise = random.uniform(0, MOST_NOISE) * np.tensordot(self._noise, white, 1)
-        means = roughen(example.means, self._shares, random) + noise
-        errors = random.triangular(-1, 0, 1, size=3).astype(np.float32)
-        return features_of(means, self._sound).images + np.tensordot(errors, self._coil_errors, 1)
+        noise = random.random() * np.tensordot(self._noise, white, 1)
+        means = self._imperfections(example.means * self._to_rise, random) / self._to_rise
+        return features_of(means + noise, self._sound).images
 
     def reconstructed(self, examples: Sequence[Example], seed: int) -> list[Example]:
         """The examples with HGSolver's source in place of the true one, as a sizer meets it."""
@@ -139,7 +103,9 @@ class Views:
         example = self._turned(example, random)
         assert example.crack is not None
         guess = example.crack.centre[:2] + random.normal(0, _MIDDLE_JITTER_MM * MM, 2)
-        excess = example.excess * np.float32(random.uniform(0.8, 1.2))
+        excess = example.excess * np.float32(
+            random.uniform(0.8, 1.2) * (random.random() > _SOURCE_DROPOUT)
+        )
         sample, origin = self._model.crop(
             self.images(example, random), excess, self._model.study.camera.pixel(guess)
         )

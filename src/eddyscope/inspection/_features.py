@@ -1,7 +1,7 @@
 """What the networks read: how each pixel's course in time differs from that of sound steel.
 
-Each pixel is divided by its own mean level. So neither emissivity, nor the current, nor the
-camera's unit changes the features.
+Each pixel is divided by its own mean level. So no gain changes the features, whether it comes
+from emissivity, the current or the camera's unit.
 """
 
 from dataclasses import dataclass
@@ -17,8 +17,13 @@ _HEATING = (0.03, 0.12, 0.25, 0.45, 0.7, 0.95)
 _COOLING = (0.2, 0.5, 0.8, 0.95)
 WINDOWS = len(_HEATING) + len(_COOLING) - 2
 
-_GAIN = 8.0  # brings the features to order one
+GAIN = 8.0  # brings the features to order one
 _WELL_HEATED = 0.2  # of the strongest heating; the features of colder pixels fade out
+
+
+def half_space_rise(times: NDArray[np.float64], pulse: float) -> NDArray[np.float64]:
+    """Under a pulse of even flux, up to a factor."""
+    return np.sqrt(times.clip(0)) - np.sqrt((times - pulse).clip(0))
 
 
 def window_corners(rig: Rig) -> NDArray[np.float64]:
@@ -33,7 +38,7 @@ def window_weights(rig: Rig, times: NDArray[np.float64]) -> NDArray[np.float64]:
     """Shape (windows, frames). An ideal half-space gives the same in every window, at any times."""
     corners = window_corners(rig)
     weights = np.array([np.interp(times, corners[k : k + 3], (0, 1, 0)) for k in range(WINDOWS)])
-    ideal = np.sqrt(times.clip(0)) - np.sqrt((times - rig.excitation.pulse_s).clip(0))
+    ideal = half_space_rise(times, rig.excitation.pulse_s)
     return weights / np.maximum(weights @ ideal, 1e-30)[:, None]
 
 
@@ -56,7 +61,7 @@ def features_of(means: Floats, sound: Floats) -> Features:
     logs = np.log(np.maximum(ratio / level, 0.02))
     logs -= logs.mean(axis=0)
     course = np.median(logs[:, heated], axis=1)
-    images = _GAIN * (logs - course[:, None, None]) * np.minimum(heating / _WELL_HEATED, 1).clip(0)
+    images = GAIN * (logs - course[:, None, None]) * np.minimum(heating / _WELL_HEATED, 1).clip(0)
     return Features(images.astype(np.float32), course, level)
 
 

@@ -27,6 +27,7 @@ def inspect(recording: Recording, model: InspectionModel | None = None) -> Inspe
     if recording.unit is None:
         assumed["unit"] = "degrees" if recording.frames.dtype.kind == "f" else "counts"
     in_counts = "counts" in (recording.unit, assumed.get("unit"))
+    rise_unit = "counts" if in_counts else "K"
     times = _times(recording, assumed)
     seen = survey(model, recording, times)
 
@@ -42,7 +43,7 @@ def inspect(recording: Recording, model: InspectionModel | None = None) -> Inspe
         for n, patch in enumerate(seen.patches):
             others = seen.patches[:n] + seen.patches[n + 1 :]
             found = estimate(model, seen.features.images, excess, patch, others)
-            refusal = objection(model, found, patch, others, seen.prepared.clipped)
+            refusal = objection(model, found, patch, others, seen.prepared)
             indications[n] = (
                 _refused(indications[n], refusal)
                 if refusal
@@ -54,13 +55,13 @@ def inspect(recording: Recording, model: InspectionModel | None = None) -> Inspe
         )
 
     return Inspection(
-        inputs=[_describe(recording, times, seen)],
+        inputs=[_describe(recording, times, seen, rise_unit)],
         model=model.identity | {"validated_on": "simulated data"},
         assumed=assumed,
         warnings=list(_warnings(seen)),
         indications=indications,
         source=source,
-        _evidence=_evidence(seen, "counts" if in_counts else "K"),
+        _evidence=_evidence(seen, rise_unit),
     )
 
 
@@ -89,11 +90,14 @@ def _camera(recording: Recording) -> Camera | None:
 
 def _taken_from_model(model: InspectionModel, recording: Recording) -> dict[str, Any]:
     study = model.study
+    rig = recording.rig
+    coil = rig is not None and "lift_off_mm" in rig.coil.model_fields_set
+    material = rig is not None and "material" in rig.specimen.model_fields_set
     settings = [
         ("pixel_mm", recording.pixel_size, study.camera.pixel_mm),
         ("frequency_khz", recording.frequency, study.excitation.frequencies_khz[0]),
-        ("coil", recording.rig, study.coil.model_dump(mode="json")),
-        ("material", recording.rig, study.specimen.material.model_dump(mode="json")),
+        ("coil", coil or None, study.coil.model_dump(mode="json")),
+        ("material", material or None, study.specimen.material.model_dump(mode="json")),
     ]
     return {name: default for name, stated, default in settings if stated is None}
 
@@ -103,7 +107,9 @@ def _refused(indication: Indication, refusal: Notice | None) -> Indication:
     return replace(indication, not_sized=refusal.code, not_sized_message=refusal.message)
 
 
-def _describe(recording: Recording, times: NDArray[np.float64], seen: Survey) -> dict[str, Any]:
+def _describe(
+    recording: Recording, times: NDArray[np.float64], seen: Survey, unit: str
+) -> dict[str, Any]:
     return {
         "file": recording.name,
         **dict(zip(["frames", "rows", "columns"], recording.frames.shape, strict=True)),
@@ -113,6 +119,7 @@ def _describe(recording: Recording, times: NDArray[np.float64], seen: Survey) ->
         "pulse_start_s": round(seen.prepared.start, 3),
         "pulse_s": round(seen.prepared.pulse, 3),
         "noise": float(f"{seen.prepared.noise:.3g}"),
+        "noise_unit": unit,
         "threshold_deg": round(seen.threshold, 1),
     }
 

@@ -61,6 +61,8 @@ def learn(
     run("source", model.source, [training, validation], _SOURCE, mean_squared, views.for_source)
     cracked = [[e for e in part if e.crack is not None] for part in (training, validation)]
     run("emulator", model.emulator, cracked, _EMULATOR, mean_squared, views.for_emulator)
-    reconstructed = [views.reconstructed(part, seed) for part in cracked]
     for number, sizer in enumerate(model.sizers, start=1):
+        progress("Reconstructing for the sizers", number - 1, len(model.sizers))
+        reconstructed = [views.reconstructed(part, seed + number) for part in cracked]
+        progress("Reconstructing for the sizers", number, len(model.sizers))
         run(f"sizer {number}", sizer, reconstructed, _SIZER, shape_loss, views.for_sizer, number)

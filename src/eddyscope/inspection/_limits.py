@@ -13,6 +13,7 @@ from eddyscope.core._recording import Recording
 from eddyscope.core._settings import MM
 from eddyscope.core._study import Population
 from eddyscope.inspection._features import Features, coil_pattern
+from eddyscope.inspection._imperfections import most_noise
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Prepared
 from eddyscope.inspection._shape import LENGTH, LOG_DEPTH, SIZE, TILT, TURN, X, Y, dip_of
@@ -24,7 +25,8 @@ _SATURATION = 0.07  # a change in the features that is too small to read a depth
 _TOLERANCE = 0.02
 _LONGEST_GAP = 2.5  # between frames, in the model's frame periods
 _COURSE_LIMIT = 0.08  # how far the whole view's course in time may depart from sound steel's
-_COIL_LIMIT = 0.5  # how much stronger or weaker the coil's pattern may be
+_BLURS_PX = np.arange(0, 3.01, 0.25)
+_COIL_LIMIT = 0.4  # how much stronger or weaker the coil's pattern may be
 _FAINT_PATTERN = 0.02
 _SMOOTHING = 0.5 * MM
 
@@ -46,8 +48,8 @@ def rig_differences(
     period, pulse = float(np.median(np.diff(prepared.times))), study.excitation.pulse_s
     if recording.pulse is not None and _differs(recording.pulse, pulse):
         yield f"its pulse lasts {recording.pulse:g} s, not {pulse:g}"
-    elif abs(prepared.pulse - pulse) > 1.1 * period + _TOLERANCE * pulse:
-        yield f"it heats for {prepared.pulse:.2g} s, not {pulse:g}"
+    elif abs(prepared.pulse - pulse) > 0.25 * period + _TOLERANCE * pulse:
+        yield f"it heats for {prepared.pulse:.3g} s, not {pulse:g}"
     if period * camera.fps > _LONGEST_GAP:
         yield f"it has {1 / period:.3g} frames a second, not {camera.fps:g}"
 
@@ -84,13 +86,10 @@ def heating_differences(model: InspectionModel, features: Features) -> Iterator[
         yield "most of the view heats in a pattern unlike that of sound steel under this coil"
 
 
-def noise_share(model: InspectionModel, prepared: Prepared, features: Features) -> float:
-    """The noise in the windows, as a share of the rise. Fewer frames make it larger."""
+def noise_excess(model: InspectionModel, prepared: Prepared, features: Features) -> float:
+    """The noise over the most that was trained on. Weak heating and few frames make it larger."""
     frames = np.searchsorted(prepared.times, model.window) / (model.window * model.study.camera.fps)
-    rise = (
-        features.level * float(model.sound_means.mean()) * math.sqrt(model.study.excitation.pulse_s)
-    )
-    return float(prepared.noise / math.sqrt(frames) / rise)
+    return float(prepared.noise / features.level / math.sqrt(frames) / most_noise(model.study))
 
 
 def coil_change(model: InspectionModel, images: Floats) -> float:
@@ -113,16 +112,22 @@ def background(model: InspectionModel, images: Floats) -> float:
 
 def misfit(
     model: InspectionModel, images: Floats, shape: NDArray[np.float64], region: NDArray[np.bool_]
-) -> float:
+) -> tuple[float, float]:
     """What the estimated crack leaves unexplained around an indication, as a share of it.
 
-    The texture that the rest of the view shows is not held against the estimate.
+    It is taken at the blur, in pixels, that explains most, which is returned too. The texture
+    that the rest of the view shows is not held against the estimate.
     """
     around = scipy.ndimage.distance_transform_edt(~region) * model.study.camera.pixel_size < 2 * MM
-    measured, expected = (_smoothed(model, part, 1) for part in (images, model.emulate(shape)))
-    left = np.mean((measured - expected) ** 2, axis=0)
-    texture = 0.0 if around.all() else left[~around].mean()
-    return math.sqrt(max(left[around].mean() - texture, 0) / np.mean(measured[:, around] ** 2))
+    measured, sharp = (_smoothed(model, part, 1) for part in (images, model.emulate(shape)))
+    shares = []
+    for blur in _BLURS_PX:
+        left = np.mean(
+            (measured - scipy.ndimage.gaussian_filter(sharp, (0, blur, blur))) ** 2, axis=0
+        )
+        texture = 0.0 if around.all() else left[~around].mean()
+        shares.append((left[around].mean() - texture) / np.mean(measured[:, around] ** 2))
+    return math.sqrt(max(min(shares), 0)), float(_BLURS_PX[np.argmin(shares)])
 
 
 def saturates(model: InspectionModel, shape: NDArray[np.float64], depth_mm: float) -> bool:

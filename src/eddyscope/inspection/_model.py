@@ -9,9 +9,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.core._files import PathLike
-from eddyscope.core._settings import MM, Settings
+from eddyscope.core._settings import MM, NonNegative, Positive, Settings
 from eddyscope.core._simulation import Response
 from eddyscope.core._study import Study
 from eddyscope.inspection import _shape
@@ -24,6 +25,10 @@ from eddyscope.training._storage import read_model, write_model
 
 SHIPPED = Path(__file__).parent / "shipped"
 
+# Stored weights mean something only with the features, voxels, crop, scales and shape code that
+# they were trained on. A change to any of those is a new recipe, beside which this one must stay.
+RECIPE = 1
+
 _LENGTH_UNIT = 10 * MM  # of the points that HGSolver and the sizers are given
 _SOURCE_GAIN = 4.0  # brings a crack's heat source to order one
 _CROP_MARGIN_MM = 2.0
@@ -32,10 +37,24 @@ _CROP_MARGIN_MM = 2.0
 class Calibration(Settings):
     """Measured on specimens that took no part in training."""
 
-    interval_factors: tuple[float, ...] = (1.0,) * _shape.SIZE  # on each predicted error
-    misfit_limit: float = 1e9
-    background_limit: float = 1e9
-    noise_limit: float = 1e9  # of a pixel, as a share of the sound rise
+    interval_factors: dict[str, Positive]  # on each predicted error, by the shape's names
+    misfit_limit: NonNegative
+    background_limit: NonNegative
+
+
+UNCALIBRATED = Calibration(
+    interval_factors=dict.fromkeys(_shape.NAMES, 1.0), misfit_limit=1e9, background_limit=1e9
+)
+
+
+class _Stored(Settings):
+    """What an inspection model adds to `model.json`."""
+
+    recipe: int
+    study: Study
+    networks: dict[str, dict[str, Any]]
+    calibration: Calibration
+    scores: dict[str, Any]
 
 
 class InspectionModel(nn.Module):
@@ -48,7 +67,7 @@ class InspectionModel(nn.Module):
     def __init__(self, study: Study, networks: dict[str, dict[str, Any]]):
         super().__init__()
         self.study, self.networks = study, networks
-        self.calibration = Calibration()
+        self.calibration = UNCALIBRATED
         self.scores: dict[str, Any] = {}
         self.identity: dict[str, Any] = {}
         self.source = HGSolver(**networks["source"])
@@ -154,9 +173,9 @@ class InspectionModel(nn.Module):
             np.array([batch.through(s)[0, 0].numpy() for s in self.sizers]), 2, axis=1
         )
         doubt = np.exp(log_errors).mean(axis=0) + means.std(axis=0)
-        return origin + means.mean(
-            axis=0
-        ) * _shape.UNITS, doubt * _shape.UNITS * self.calibration.interval_factors
+        return origin + means.mean(axis=0) * _shape.UNITS, doubt * _shape.UNITS * [
+            self.calibration.interval_factors[name] for name in _shape.NAMES
+        ]
 
     @staticmethod
     def as_point(shape: NDArray[np.float64]) -> Field:
@@ -171,14 +190,19 @@ class InspectionModel(nn.Module):
         return Batch.of([sample]).through(self.emulator)[0].numpy().T.reshape(-1, *pixels.shape[:2])
 
     def save(self, folder: Path, made_by: dict[str, Any]) -> None:
-        content = {
-            "study": self.study.model_dump(mode="json"),
-            "networks": self.networks,
-            "calibration": self.calibration.model_dump(mode="json"),
-            "scores": self.scores,
-            "made_by": made_by,
-        }
-        write_model(folder, self, kind="inspection", content=content)
+        stored = _Stored(
+            recipe=RECIPE,
+            study=self.study,
+            networks=self.networks,
+            calibration=self.calibration,
+            scores=self.scores,
+        )
+        write_model(
+            folder,
+            self,
+            kind="inspection",
+            content=stored.model_dump(mode="json") | {"made_by": made_by},
+        )
 
 
 def untrained_model(study: Study) -> InspectionModel:
@@ -218,11 +242,16 @@ def untrained_model(study: Study) -> InspectionModel:
 
 def load_inspection_model(folder: PathLike | None = None) -> InspectionModel:
     """Open a folder that `build_model` wrote or, without one, the model for the default rig."""
-    content, weights = read_model(SHIPPED if folder is None else folder, kind="inspection")
-    model = InspectionModel(Study.checked(content["study"], source=folder), content["networks"])
+    place = SHIPPED if folder is None else Path(folder)
+    content, weights = read_model(place, kind="inspection")
+    stored = _Stored.checked(
+        {key: content.get(key) for key in _Stored.model_fields}, source=place / "model.json"
+    )
+    if stored.recipe != RECIPE:
+        raise InputError(f"{place} was built by a newer eddyscope.\nUpgrade eddyscope.")
+    model = InspectionModel(stored.study, stored.networks)
     model.load_state_dict(weights)
-    model.calibration = Calibration.checked(content["calibration"], source=folder)
-    model.scores = content["scores"]
+    model.calibration, model.scores = stored.calibration, stored.scores
     model.identity = {
         "name": "shipped" if folder is None else str(folder),
         "sha256": content["sha256"],

@@ -22,10 +22,10 @@ class Prepared:
     rise: NDArray[np.float32]  # (frames, rows, columns)
     times: NDArray[np.float64]  # from the pulse's start
     start: float  # from the recording's first frame
-    pulse: float  # until the mean rise peaks, so within a frame of the truth
+    pulse: float
     noise: float  # of one pixel in one frame
     mended: NDArray[np.bool_]  # pixels that were dead, and now repeat their nearest neighbour
-    clipped: NDArray[np.bool_]  # pixels that stayed at the camera's highest value
+    clipped: NDArray[np.bool_]  # pixels that ran past the camera's range
 
     def at(self, time: float) -> NDArray[np.float32]:
         """A copy of the frame nearest to `time`."""
@@ -54,11 +54,14 @@ def prepare(recording: Recording, times: NDArray[np.float64]) -> Prepared:
     curve = frames.sum(axis=(1, 2), dtype=np.float64) / np.sum(~broken)
     start, end = _find_pulse(recording.name, times, curve)
     first = max(int(np.searchsorted(times, start, side="right")), 1)
-    at_top = np.sum(frames == np.max(frames, where=~broken, initial=-np.inf), axis=0)
+    last = int(np.argmax(curve))
+    # Past its range, a camera repeats its highest value or gives none.
+    plateau = np.sum(frames == frames.max(axis=0), axis=0) >= max(3, (last - first) // 10)
+    lost = finite[kept][0] & ~finite[kept][last - 1 : last + 1].any(axis=0)
     rise = frames[first:]
     rise -= frames[:first].mean(axis=0, dtype=np.float64).astype(np.float32)
 
-    peak = rise[np.searchsorted(times[first:], end)]
+    peak = rise[last - first]
     dead = (
         broken | (peak < 0.05 * scipy.ndimage.median_filter(peak, 5)) | (np.ptp(rise, axis=0) == 0)
     )
@@ -74,14 +77,14 @@ def prepare(recording: Recording, times: NDArray[np.float64]) -> Prepared:
         pulse=end - start,
         noise=_noise(rise),
         mended=dead,
-        clipped=(at_top >= 3) & ~dead,
+        clipped=(plateau & ~dead) | lost,
     )
 
 
 def _find_pulse(
     name: str, times: NDArray[np.float64], curve: NDArray[np.float64]
 ) -> tuple[float, float]:
-    """When the heating starts, to a fraction of a frame, and the frame at which it peaks."""
+    """When the heating starts and ends, each to a fraction of a frame."""
     peak = int(np.argmax(curve))
     height = curve[peak] - curve[: peak + 1].min()
     jitter = _MAD_TO_DEVIATION * np.median(np.abs(np.diff(curve, 2))) / np.sqrt(6)
@@ -96,10 +99,22 @@ def _find_pulse(
     early = slice(last_cold + 1, max(int(np.argmax(rise > 0.4 * rise[peak])), last_cold + 4))
     if early.stop > peak:  # a flash
         return float(times[last_cold]), float(times[peak])
-    # Under a constant flux the rise's square grows linearly, from the moment that it starts.
-    slope, intercept = np.polyfit(times[early], rise[early] ** 2, 1)
-    start = np.clip(-intercept / slope, times[0], times[last_cold + 1] - 1e-9)
-    return float(start), float(times[peak])
+    start = _switched(times[early], rise[early], times[0])
+    after = slice(peak + 1, peak + 1 + early.stop - early.start)
+    if len(times[after]) < 2:
+        return start, float(times[peak])
+    # Switching off adds a second rise with the opposite sign.
+    before = slice(peak - max((peak - last_cold) // 4, 2), peak)
+    heating = np.polyval(
+        np.polyfit(np.sqrt(times[before] - start), rise[before], 1), np.sqrt(times[after] - start)
+    )
+    return start, _switched(times[after], heating - rise[after], times[peak - 1])
+
+
+def _switched(times: NDArray[np.float64], rise: NDArray[np.float64], earliest: float) -> float:
+    """Under a constant flux the rise's square grows linearly, from the moment that it starts."""
+    slope, intercept = np.polyfit(times, rise**2, 1)
+    return float(np.clip(-intercept / slope, earliest, times[0] - 1e-9))
 
 
 def _noise(rise: NDArray[np.float32]) -> float:

@@ -79,6 +79,12 @@ def write_report(inspection: Inspection, out: PathLike) -> None:
         write_field(inspection.source, folder / SOURCE)
 
 
+def remove_report(folder: Path) -> None:
+    if (folder / FINDINGS).is_file():
+        for name in FILES:
+            (folder / name).unlink(missing_ok=True)
+
+
 def write_index(outcomes: Sequence[Outcome], folder: Path) -> None:
     write_text(folder / "index.html", _PAGES.get_template("index.html").render(outcomes=outcomes))
     ends = [name for pair in _INTERVAL_COLUMNS.values() for name in pair]
@@ -110,6 +116,8 @@ def _row(indication: Indication) -> dict[str, Any]:
     for name, ends in _INTERVAL_COLUMNS.items():
         row |= zip(ends, getattr(indication, name) or (None, None), strict=True)
     deeper = indication.depth_interval_mm is not None and indication.depth_interval_mm[1] is None
+    if deeper:  # in a sorted column, these would pass for measurements
+        row |= {"depth_mm": None, "slant_length_mm": None}
     status = "not_sized" if indication.not_sized else "deeper_than" if deeper else "sized"
     return row | {"status": status, "message": indication.not_sized_message}
 

@@ -9,7 +9,8 @@ from eddyscope.core._scene import Crack
 from eddyscope.core._study import Population
 
 X, Y, TURN, TILT, LOG_DEPTH, LENGTH = range(6)
-SIZE = 6
+NAMES = ("x", "y", "turn", "tilt", "log_depth", "length")
+SIZE = len(NAMES)
 
 # A shape is (x mm, y mm, turn deg, tilt deg, ln(depth mm), length mm). Networks see it less
 # these centres, in these units.

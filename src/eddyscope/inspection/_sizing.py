@@ -15,10 +15,13 @@ from eddyscope.core._simulation import Notice
 from eddyscope.inspection import _limits
 from eddyscope.inspection._detect import Patch
 from eddyscope.inspection._findings import Indication
+from eddyscope.inspection._imperfections import MOST_BLUR_PX
 from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._prepare import Prepared
 from eddyscope.inspection._shape import LENGTH, LOG_DEPTH, TILT, X, Y, dip_of
 
 _CROWDED = 10 * MM  # between traces: nearer cracks change each other's currents and heat
+_MOST_MENDED = 0.03
 _NEIGHBOURS_FACTOR = 2.0  # intervals are calibrated on lone cracks, and widen beside others
 
 
@@ -27,6 +30,7 @@ class Estimate:
     shape: NDArray[np.float64]
     half_widths: NDArray[np.float64]
     misfit: float
+    blur: float
 
 
 def estimate(
@@ -39,7 +43,7 @@ def estimate(
         images, excess = images * own, excess * own
     shape, half_widths = model.estimate(images, excess, patch.middle)
     half_widths *= _NEIGHBOURS_FACTOR if others else 1
-    return Estimate(shape, half_widths, _limits.misfit(model, images, shape, patch.region))
+    return Estimate(shape, half_widths, *_limits.misfit(model, images, shape, patch.region))
 
 
 def objection(
@@ -47,13 +51,17 @@ def objection(
     found: Estimate,
     patch: Patch,
     others: Sequence[Patch],
-    clipped: NDArray[np.bool_],
+    prepared: Prepared,
 ) -> Notice | None:
-    if np.any(clipped & patch.region):
+    if np.any(prepared.clipped & patch.region):
         return Notice(
             "saturated",
             "The camera's range ends here, so the hottest pixels are cut off. Record it again "
             "with a wider range.",
+        )
+    if np.mean(prepared.mended[patch.region]) > _MOST_MENDED:
+        return Notice(
+            "dead_pixels", "Too many of its pixels are dead. Move the camera, and record it again."
         )
     gap = (
         min((_distance(patch, other) for other in others), default=math.inf)
@@ -64,6 +72,12 @@ def objection(
             "crowded",
             f"Another indication lies {gap / MM:.0f} mm away, and the model knows only cracks "
             f"that stand {_CROWDED / MM:.0f} mm apart or more.",
+        )
+    if found.blur > MOST_BLUR_PX:
+        return Notice(
+            "blurred",
+            f"The image looks blurred by about {found.blur:g} pixels, and the model was trained "
+            f"up to {MOST_BLUR_PX:g}. Focus the camera, and record it again.",
         )
     if reasons := list(_limits.outside_ranges(model.study.population, found.shape)):
         return Notice(

@@ -20,6 +20,8 @@ from eddyscope.inspection._features import Features, features_of, window_means
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Prepared, prepare
 
+_NOISE_SLACK = 1.15
+
 
 @dataclass(frozen=True, kw_only=True)
 class Survey:
@@ -71,11 +73,11 @@ def _admit(
     features = features_of(
         window_means(model.study, prepared.rise, prepared.times), model.sound_means.numpy()
     )
-    noise, limit = _limits.noise_share(model, prepared, features), model.calibration.noise_limit
-    if noise > limit:
+    if (excess := _limits.noise_excess(model, prepared, features)) > _NOISE_SLACK:
         return features, Notice(
             "noisy",
-            f"The noise is {noise:.2%} of the rise, and the model was trained up to {limit:.2%}. "
+            f"For its rise, the noise is {excess:.1f} times the most that the model was trained "
+            "on. "
             "Heat more strongly, or build a model with this camera's noise_mk.",
         )
     if reasons := list(_limits.heating_differences(model, features)):

@@ -3,7 +3,7 @@
 from eddyscope.jobs._isolation import JobError
 from eddyscope.simulation._camera import record
 from eddyscope.simulation._export import write_simulation
-from eddyscope.simulation._generate import generate
+from eddyscope.simulation._generate import Generated, generate
 from eddyscope.simulation._simulate import simulate
 
-__all__ = ["JobError", "generate", "record", "simulate", "write_simulation"]
+__all__ = ["Generated", "JobError", "generate", "record", "simulate", "write_simulation"]

@@ -5,7 +5,7 @@ import scipy.ndimage
 from numpy.typing import NDArray
 
 from eddyscope.core._recording import Recording
-from eddyscope.core._rig import ZERO_CELSIUS, Camera
+from eddyscope.core._rig import ZERO_CELSIUS, Camera, Rig
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 
@@ -14,7 +14,7 @@ _PATCH_SIZE = 3 * MM
 
 def record(simulation: Simulation, *, seed: int = 0) -> list[Recording]:
     """One recording per frequency, in kelvin. They share the surface's emissivity."""
-    rig = simulation.scene.rig
+    rig = Rig(**simulation.scene.rig.model_dump())  # with every key stated, and none assumed
     random = np.random.default_rng(seed)
     gain = _emissivity_gain(rig.camera, random)
     ambient = np.float32(rig.specimen.ambient_c + ZERO_CELSIUS)

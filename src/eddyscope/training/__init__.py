@@ -1,5 +1,7 @@
 """Training, scoring and storing operators."""
 
+from eddyscope.training._batch import Batch
+from eddyscope.training._checkpoint import History
 from eddyscope.training._config import TrainingConfig
 from eddyscope.training._evaluate import evaluate
 from eddyscope.training._fit import Schedule, fit
@@ -8,6 +10,8 @@ from eddyscope.training._predict import predict
 from eddyscope.training._train import train
 
 __all__ = [
+    "Batch",
+    "History",
     "Model",
     "Schedule",
     "TrainingConfig",

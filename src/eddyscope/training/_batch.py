@@ -17,6 +17,8 @@ Transform = Callable[[Any, np.random.Generator], Sample]
 
 @dataclass(frozen=True)
 class Batch:
+    """What a loss is given beside the prediction. In a mask, True is a real point."""
+
     points: Tensor
     values: Tensor
     queries: Tensor
