@@ -65,6 +65,10 @@ def test_a_fault_names_the_file_and_the_cause(tmp_path, text, words):
         assert word in str(error.value)
 
 
+def test_an_empty_file_is_the_default_rig(tmp_path):
+    assert load(tmp_path, "", Rig) == Rig()
+
+
 def test_parallel_cracks_may_overlap_as_seen_from_above():
     assert len(Scene(cracks=[Crack(), Crack(centre_mm=(1.5, 0))]).cracks) == 2
 

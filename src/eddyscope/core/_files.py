@@ -14,8 +14,8 @@ from eddyscope.core._errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-def require_file(path: PathLike) -> Path:
-    """The path, once it is known to be a file that has content and can be read."""
+def require_file(path: PathLike, *, may_be_empty: bool = False) -> Path:
+    """The path, once it is known to be a file that can be read."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder, and a file is needed.\nName a file inside it.")
@@ -26,7 +26,7 @@ def require_file(path: PathLike) -> Path:
         raise InputError(f"{path} does not exist.\nCheck the name and the folder.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.\nCheck its access.") from None
-    if empty:
+    if empty and not may_be_empty:
         raise InputError(f"{path} is empty.\nSave or copy it again.")
     return path
 

@@ -50,7 +50,7 @@ class SettingsFile(Settings):
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a TOML file. Raises `InputError` with the key at fault."""
-        path = require_file(path)
+        path = require_file(path, may_be_empty=True)
         try:
             content = tomllib.loads(_decode(path))
         except tomllib.TOMLDecodeError as error:
