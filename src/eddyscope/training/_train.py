@@ -16,7 +16,7 @@ from eddyscope.core._files import PathLike, owning
 from eddyscope.core._progress import Progress, silent
 from eddyscope.training._batch import Batch
 from eddyscope.training._config import Task, TrainingConfig
-from eddyscope.training._fit import fit, mean_loss
+from eddyscope.training._fit import Schedule, fit, mean_loss
 from eddyscope.training._losses import Loss, mean_squared, relative_l2
 from eddyscope.training._model import Description, LinearFloor, Model, Scale
 from eddyscope.training._samples import RandomView, read_samples, split
@@ -24,6 +24,7 @@ from eddyscope.training._storage import provenance, write_model
 
 _MOST_MODES = 256
 _NUGGETS = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
+_NUGGET_POINTS = 500_000  # predicted for each candidate
 
 
 def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent) -> dict[str, Any]:
@@ -47,17 +48,7 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
         "data_sha256": _digest(samples)
     }
     with owning(folder, marker="training.json", settings=settings):
-        if model.linear is not None:
-            points, fields = (
-                training[0].target.points,
-                np.stack([s.target.channels() for s in training]),
-            )
-            model.linear.fit(*model.scaled(*map(torch.tensor, (points, fields, points)))[:2])
-            scores = []
-            for nugget in _NUGGETS:
-                model.linear.nugget.fill_(nugget)
-                scores.append(mean_loss(LinearFloor(model), validation, schedule, loss, view))
-            model.linear.nugget.fill_(_NUGGETS[int(np.argmin(scores))])
+        _fit_linear(model, training, validation, schedule, loss, view)
         history = fit(
             model,
             training,
@@ -79,6 +70,31 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
         content |= {"training": summary, "made_by": provenance(schedule.seed)}
         write_model(folder, model, kind="operator", content=content)
     return summary
+
+
+def _fit_linear(
+    model: Model,
+    training: Sequence[Sample],
+    validation: Sequence[Sample],
+    schedule: Schedule,
+    loss: Loss,
+    view: RandomView,
+) -> None:
+    """Too small a noise term fails rarely but badly, which few validation draws would miss.
+
+    So there are many draws, and of the terms that do about equally well the largest is taken.
+    """
+    if model.linear is None:
+        return
+    points, fields = training[0].target.points, np.stack([s.target.channels() for s in training])
+    model.linear.fit(*model.scaled(*map(torch.tensor, (points, fields, points)))[:2])
+    draws = np.clip(_NUGGET_POINTS // (len(validation) * len(points)), 1, 20)
+    thorough = schedule.model_copy(update={"validation_draws": int(draws)})
+    scores = {}
+    for nugget in _NUGGETS:
+        model.linear.nugget.fill_(nugget)
+        scores[nugget] = mean_loss(LinearFloor(model), validation, thorough, loss, view)
+    model.linear.nugget.fill_(max(n for n in scores if scores[n] <= 1.005 * min(scores.values())))
 
 
 def _describe(config: TrainingConfig, training: Sequence[Sample]) -> Description:
