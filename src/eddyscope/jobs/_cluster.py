@@ -15,6 +15,14 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Dask's own monitors would take a tenth of a core from the solves.
+_IDLE = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "30s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+}
+
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -55,10 +63,12 @@ def as_finished(
 
 @contextmanager
 def _client(workers: int, scheduler: str | None) -> Iterator["Client"]:
+    import dask.config
     from distributed import Client, LocalCluster
 
     if scheduler is None:
         with (
+            dask.config.set(_IDLE),
             LocalCluster(
                 n_workers=1,
                 threads_per_worker=workers,

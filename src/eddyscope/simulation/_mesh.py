@@ -82,7 +82,7 @@ def mesh_solids(
     air = box - steel
     steel.solids.name, air.solids.name = "steel", "air"
 
-    parameters = MeshingParameters(grading=0.6, closeedgefac=0)
+    parameters = MeshingParameters(grading=0.75, closeedgefac=0, optsteps3d=1)
     for points, size in [*refine, *((_around(c, sizes.near), sizes.near) for c in cracks)]:
         for x, y in points:
             parameters.RestrictH(x=x, y=y, z=0, h=size)
