@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test install
+.PHONY: demo test validate install
 
 demo: $(INSTALLED)
 	$(BIN)/eddyscope demo --out out/demo
@@ -13,6 +13,9 @@ test: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+validate: $(INSTALLED)
+	$(BIN)/python -m validation
 
 install: $(INSTALLED)
 

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from hypothesis import settings
 from eddyscope.cli import main
 from eddyscope.core import Crack, Scene
 from eddyscope.simulation import simulate
+from validation.check import outside
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -15,8 +15,8 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]
 
 
-def _outside(variable, default):
-    folder = Path(os.environ.get(variable, ROOT.parent / "shared" / default))
+def _outside(variable):
+    folder = outside(variable)
     if not folder.is_dir():
         pytest.skip(f"{variable} does not name a folder")
     return folder
@@ -24,12 +24,12 @@ def _outside(variable, default):
 
 @pytest.fixture(scope="session")
 def public_data():
-    return _outside("EDDYSCOPE_PUBLIC_DATA", "data")
+    return _outside("EDDYSCOPE_PUBLIC_DATA")
 
 
 @pytest.fixture(scope="session")
 def reference():
-    return _outside("EDDYSCOPE_REFERENCE", "reference")
+    return _outside("EDDYSCOPE_REFERENCE")
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,9 @@ def blocks(page, language):
 
 
 def test_the_documented_defaults_are_the_defaults():
-    scene, material, study = map(tomllib.loads, blocks("simulation.md", "toml"))
+    scene, material = map(tomllib.loads, blocks("simulation.md", "toml"))
+    study, catalogue = map(tomllib.loads, blocks("datasets.md", "toml"))
+    assert Study(**catalogue).catalogue == Study.aletheia().catalogue
     stated = Scene(
         cracks=[Crack(depth_mm=Crack().depth * 1e3)],
         excitation=Excitation(currents_a=Excitation().currents),

@@ -75,7 +75,7 @@ def test_parallel_cracks_may_overlap_as_seen_from_above():
 
 def test_a_crack_descends_the_way_that_its_direction_points():
     crack = Crack(slant_length_mm=4, dip_deg=30, dip_direction_deg=90)
-    tip = crack.corners[:, 1:3].mean(axis=(0, 1))
+    tip = crack.swept(crack.section)[:, 1:3].mean(axis=(0, 1))
     np.testing.assert_allclose(tip, [0, 4e-3 * math.cos(math.pi / 6), -2e-3], atol=1e-12)
 
 

@@ -1,22 +1,13 @@
 import json
-from dataclasses import replace
-from functools import partial
 
-import ngsolve
 import numpy as np
 import pytest
 import pyvista
 
-from eddyscope.core import Camera, Crack, Excitation, Scene, Specimen
-from eddyscope.core._simulation import Voxels
+from eddyscope.core import Camera, Crack, Excitation, InputError, Sampling, Scene, Specimen, Study
 from eddyscope.formats import read_field, read_recording
-from eddyscope.simulation import record, write_simulation
-from eddyscope.simulation._coil import filament_field
-from eddyscope.simulation._eddy_currents import solve_eddy_currents
-from eddyscope.simulation._mesh import ElementSizes, mesh_scene
-from eddyscope.simulation._sampling import Sampler
-from eddyscope.simulation._skin import Skin
-from eddyscope.simulation._surface import _limits
+from eddyscope.simulation import simulate, write_simulation
+from eddyscope.simulation._limits import limits
 
 
 def test_the_pulse_starts_at_frame_ten_and_peaks_at_frame_forty(sound):
@@ -44,31 +35,57 @@ def test_the_source_follows_the_crack_down(inclined):
     assert below[:, 2].min() == pytest.approx(-crack.depth, abs=0.5e-3)
 
 
-def test_voxels_hold_the_power_of_the_top_face_and_of_the_crack():
+def test_voxels_round_the_whole_block_hold_its_power():
     scene = Scene(
-        cracks=[Crack(dip_direction_deg=25)],
+        cracks=[Crack(dip_direction_deg=25, depth_mm=3)],
         camera=Camera(rows=44, columns=52),
-        specimen=Specimen(size_mm=(24, 20, 8)),
+        specimen=Specimen(size_mm=(24, 20, 4)),
+        excitation=Excitation(frequencies_khz=4),
     )
-    mesh, voxels = mesh_scene(scene, ElementSizes()), Voxels.down_to(scene.camera, 2e-3)
-    skin = Skin(mesh, scene.cracks, partial(filament_field, scene.coil.paths))
-    currents = solve_eddy_currents(skin, scene.specimen.material, frequency=4e3, current=1e3)
-    power = Sampler(skin, scene, voxels).source(currents) * voxels.volumes
-    faces = mesh.BoundaryCF({"top|wall|rim": 1}, default=0)
-    loss = skin.coefficient(currents.loss(skin.quadrature))
-    assert power.sum() == pytest.approx(ngsolve.Integrate(faces * loss * skin.ds, mesh), rel=5e-3)
-    assert power[3:].sum() > 0.01 * power.sum()  # so the crack is not lost in the tolerance
+    result = simulate(scene, quality="draft")
+    power = result.responses[0].source * result.voxels.volumes
+    assert power.sum() == pytest.approx(result.responses[0].absorbed_power, rel=5e-3)
     assert not power[:, 0].any()  # these pixels look past the block
 
 
-def test_the_camera_adds_its_noise_and_an_emissivity_that_stays_put(sound):
-    [plain] = record(sound, seed=1)
-    assert np.std(plain.frames - 293.15 - sound.responses[0].rise) == pytest.approx(0.03, rel=0.01)
-    camera = Camera(noise_mk=0, emissivity_variation=0.1)
-    [uneven] = record(replace(sound, scene=Scene(camera=camera)))
-    gain = (uneven.frames[20:] - 293.15) / sound.responses[0].rise[20:]
-    assert np.abs(gain - 1).max() == pytest.approx(0.1, abs=1e-3)
-    assert np.ptp(gain, axis=0).max() < 1e-3
+def test_the_published_points_are_as_described():
+    sets = Study.aletheia().sampling.point_sets(Specimen().size)
+    assert [len(field.points) for field in sets.values()] == [13_500, 45_000, 50_000]
+    regular = sets["regular"].points.reshape(30, 50, 30, 3) * 1e3
+    np.testing.assert_allclose(regular[-1, 0, -1], (-50, 35, 0))
+    np.testing.assert_allclose(regular[0, -1, 0], (50, -35, -45))
+    x, y, z = sets["irregular"].points.T * 1e3
+    assert np.mean(np.abs(x) < 7) == pytest.approx(0.8 * 0.6827 + 0.2 * 0.14, abs=2e-3)
+    assert np.mean(z > -7.5) == pytest.approx(0.8 * 0.6827 + 0.2 / 6, abs=2e-3)
+    assert y.std() == pytest.approx(70 / 12**0.5, rel=1e-3)
+    for name in ("regular", "irregular"):
+        assert sets[name].weights.sum() == pytest.approx(0.1 * 0.07 * 0.045, rel=2e-3)
+
+
+@pytest.mark.parametrize("solver", ["surface", "section"])
+def test_any_points_get_the_half_spaces_profile_and_nan_off_the_steel(solver):
+    scene = Scene(
+        cracks=[Crack(centre_mm=(12, 0), dip_deg=90, surface_length_mm=6)],
+        excitation=Excitation(frequencies_khz=1),
+        sampling=Sampling(times_s=[0.6]),
+    )
+    depths = np.array([0, 0.1, 0.3, 2]) * 1e-3
+    points = [*((-0.005, 0, -d) for d in depths), (0.012, 0, -0.001), (0, 0, 0.001), (0.06, 0, 0)]
+    values = simulate(scene, solver=solver, points=points).responses[0].fields["points"].values
+    source, rise = values["point_heat_source"], values["temperature"][:, 0] - 293.15
+    np.testing.assert_allclose(
+        source[:3] / source[0], np.exp(-2 * depths[:3] / 0.3121e-3), rtol=0.01
+    )
+    # Under a uniform field of 1e5 W/m², the surface rises by 6.334 K.
+    assert rise[0] / (source[0] * 0.3121e-3 / 2) == pytest.approx(6.334e-5, rel=0.03)
+    assert rise[0] > rise[1] > 0.985 * rise[0] > rise[2] > rise[3] > 0
+    assert np.isnan(rise[4:]).all()
+    assert not source[4:].any()
+
+
+def test_points_in_millimetres_are_refused():
+    with pytest.raises(InputError, match="metres"):
+        simulate(Scene(), points=[(1, 2, -3)])
 
 
 def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
@@ -79,7 +96,11 @@ def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
         5e-4,
         inclined.scene.rig,
     )
-    steel = pyvista.read(tmp_path / "25kHz_temperature.vtu")
+    series = pyvista.get_reader(tmp_path / "25kHz_temperature.pvd")
+    np.testing.assert_allclose(series.time_values, np.arange(13) * 0.05)
+    np.testing.assert_allclose(series.read()[0]["temperature"], 293.15)
+    series.set_active_time_value(0.6)
+    steel = series.read()[0]
     assert steel.compute_cell_sizes()["Volume"].sum() == pytest.approx(0.1 * 0.07 * 0.045, rel=1e-4)
     hottest = steel.points[steel["temperature"].argmax()]
     assert np.linalg.norm(hottest - inclined.scene.cracks[0].centre) < 6e-3
@@ -87,15 +108,27 @@ def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
     np.testing.assert_array_equal(
         source.values["heat_source"], inclined.responses[0].source.ravel()
     )
-    assert (
-        json.loads((tmp_path / "simulation.json").read_text())["results"][0]["flux_density_t"] > 2
-    )
+    summary = json.loads((tmp_path / "simulation.json").read_text())
+    assert summary["results"][0]["flux_density_t"] > 2
+    assert summary["cracks"][0]["slant_length_mm"] == pytest.approx(1.8 / np.sin(np.radians(35)))
 
 
 @pytest.mark.parametrize(
-    ("dip", "khz", "codes"),
-    [(30, 1, []), (15, 25, []), (15, 1, ["thin_ligament"]), (90, 0.1, ["thick_skin"])],
+    ("solver", "crack", "khz", "code", "better"),
+    [
+        ("surface", {"dip_deg": 30}, 1, None, None),
+        ("surface", {"dip_deg": 15}, 25, None, None),
+        ("surface", {"dip_deg": 15}, 1, "thin_ligament", "volume"),
+        ("surface", {"cover_mm": 0.2, "surface_length_mm": "full"}, 1, "thin_ligament", "section"),
+        ("surface", {"dip_deg": 90}, 0.1, "thick_skin", "volume"),
+        ("section", {"dip_deg": 5, "surface_length_mm": "full"}, 1, None, None),
+        ("section", {}, 25, "finite_crack", "surface"),
+        ("volume", {"dip_deg": 5}, 0.1, None, None),
+        ("volume", {}, 100, "thin_skin", "surface"),
+    ],
 )
-def test_the_solver_says_where_it_is_weak(dip, khz, codes):
-    scene = Scene(cracks=[Crack(dip_deg=dip)], excitation=Excitation(frequencies_khz=khz))
-    assert [notice.code for notice in _limits(scene)] == codes
+def test_a_solver_says_where_it_is_weak_and_which_to_use(solver, crack, khz, code, better):
+    scene = Scene(cracks=[crack], excitation=Excitation(frequencies_khz=khz))
+    notices = list(limits(scene, solver))
+    assert [notice.code for notice in notices] == ([code] if code else [])
+    assert all(f"Use the {better} solver" in notice.message for notice in notices)

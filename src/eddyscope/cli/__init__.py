@@ -9,6 +9,7 @@ import typer
 import eddyscope
 from eddyscope.cli import (
     _build_model,
+    _calibrate,
     _convert,
     _demo,
     _evaluate,
@@ -34,6 +35,7 @@ for _command in (
     _build_model.build_model,
     _simulate.simulate,
     _generate.generate,
+    _calibrate.calibrate,
     _train.train,
     _evaluate.evaluate,
     _predict.predict,

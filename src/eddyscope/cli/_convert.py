@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from eddyscope.cli._options import (
     Fps,
@@ -12,15 +12,19 @@ from eddyscope.cli._options import (
     Unit,
     Variable,
 )
-from eddyscope.cli._output import print_json
+from eddyscope.cli._output import print_json, showing_progress
 
 
 def convert(
-    source: Annotated[Path, Argument(metavar="IN", help="A recording or a field.")],
+    source: Annotated[
+        Path, Argument(metavar="IN", help="A recording, a field, or a dataset's folder.")
+    ],
     target: Annotated[
         Path,
         Argument(
-            metavar="OUT", help=".h5, .npy or .npz for a recording; .vtu, .vtk or .npz for a field."
+            metavar="OUT",
+            help=".h5, .npy or .npz for a recording; .vtu, .vtk, .pvd or .npz for a field; "
+            "a folder for a dataset, which gets Aletheia's published layout.",
         ),
     ],
     fps: Fps = None,
@@ -29,6 +33,9 @@ def convert(
     unit: Unit = None,
     variable: Variable = None,
     time_axis: TimeAxis = None,
+    heat_source: Annotated[
+        str, Option(help="Of a dataset: average, which conserves power, or point, as published.")
+    ] = "average",
     as_json: Json = False,
 ) -> None:
     """Write the same data in another format.
@@ -37,16 +44,19 @@ def convert(
     """
     from eddyscope import formats
 
-    formats.convert(
-        source,
-        target,
-        fps=fps,
-        pixel_mm=pixel_mm,
-        frequency_khz=frequency_khz,
-        unit=unit,
-        variable=variable,
-        time_axis=time_axis,
-    )
+    with showing_progress() as progress:
+        formats.convert(
+            source,
+            target,
+            heat_source=heat_source,
+            progress=progress,
+            fps=fps,
+            pixel_mm=pixel_mm,
+            frequency_khz=frequency_khz,
+            unit=unit,
+            variable=variable,
+            time_axis=time_axis,
+        )
     if as_json:
         print_json({"file": str(target)})
     else:

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from eddyscope.cli._options import (
     Json,
@@ -13,24 +13,49 @@ from eddyscope.cli._output import print_json, showing_progress, warn
 
 
 def generate(
-    study: Annotated[Path, Argument(help="A TOML file of a rig, a count and ranges of cracks.")],
+    study: Annotated[
+        Path,
+        Argument(
+            help="A TOML file of a rig and its cracks' ranges, or 'aletheia' for the paper's."
+        ),
+    ],
     out: Out,
+    count: Annotated[int | None, Option(min=1, help="How many, in place of the study's.")] = None,
+    seed: Annotated[int | None, Option(min=0, help="In place of the study's.")] = None,
+    family: Annotated[
+        list[str] | None, Option(help="Only this family of Aletheia's. It may be repeated.")
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Simulate a dataset. Run again, it resumes.
 
-    Example: eddyscope generate examples/study.toml --out dataset
+    Example: eddyscope generate aletheia --count 20 --out dataset
     """
     from dataclasses import asdict
 
     from eddyscope import simulation
     from eddyscope.core import Study
 
+    loaded = (
+        Study.aletheia() if str(study) == "aletheia" and not study.is_file() else Study.load(study)
+    )
+    content = loaded.model_dump()
+    if family:
+        content["catalogue"] = (content["catalogue"] or {}) | {"families": family}
+        if loaded.catalogue is None or loaded.count == loaded.catalogue.size:
+            del content["count"]
+    content |= {
+        key: value for key, value in [("count", count), ("seed", seed)] if value is not None
+    }
     with showing_progress() as progress:
         result = simulation.generate(
-            Study.load(study), out, workers=workers, scheduler=scheduler, progress=progress
+            Study.checked(content, source=study),
+            out,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
         )
     for index, cause in result.failed.items():
         warn(f"Specimen {index} is left out. {cause}")

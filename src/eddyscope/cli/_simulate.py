@@ -14,7 +14,11 @@ from eddyscope.cli._output import print_json, print_table, showing_progress, war
 def simulate(
     scene: Annotated[Path, Argument(help="A TOML file of a rig and its cracks.")],
     out: Out,
-    solver: Annotated[str, Option(help="How the field is solved.")] = "surface",
+    solver: Annotated[str, Option(help="surface, section or volume.")] = "surface",
+    quality: Annotated[str, Option(help="draft, standard or fine.")] = "standard",
+    at: Annotated[
+        Path | None, Option(metavar="MESH", help="Also give the fields at its points, in metres.")
+    ] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -22,14 +26,16 @@ def simulate(
 
     Example: eddyscope simulate examples/scene.toml --out simulated
     """
-    from eddyscope import simulation
+    from eddyscope import formats, simulation
     from eddyscope.core import Scene
 
-    loaded = Scene.load(scene)
+    loaded, points = Scene.load(scene), None if at is None else formats.read_field(at)
     with showing_progress() as progress:
         progress("Simulating", 0, 1)
         summary = simulation.write_simulation(
-            simulation.simulate(loaded, solver=solver), out, seed=seed
+            simulation.simulate(loaded, solver=solver, quality=quality, points=points),
+            out,
+            seed=seed,
         )
     for warning in summary["warnings"]:
         warn(warning["message"])

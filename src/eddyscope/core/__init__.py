@@ -1,15 +1,21 @@
 """The records that every other part passes around."""
 
+from eddyscope.core._camera import Camera
+from eddyscope.core._coil import Coil
+from eddyscope.core._crack import Branch, Crack
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Sample
 from eddyscope.core._recording import Recording
-from eddyscope.core._rig import Camera, Coil, Excitation, Material, Rig, Specimen
-from eddyscope.core._scene import Crack, Scene
+from eddyscope.core._rig import Excitation, Material, Rig, Specimen
+from eddyscope.core._sampling import Sampling
+from eddyscope.core._scene import Scene
 from eddyscope.core._simulation import Notice, Response, Simulation
-from eddyscope.core._study import Population, Study
+from eddyscope.core._study import Catalogue, Population, Study
 
 __all__ = [
+    "Branch",
     "Camera",
+    "Catalogue",
     "Coil",
     "Crack",
     "Excitation",
@@ -22,6 +28,7 @@ __all__ = [
     "Response",
     "Rig",
     "Sample",
+    "Sampling",
     "Scene",
     "Simulation",
     "Specimen",

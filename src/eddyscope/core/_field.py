@@ -1,7 +1,7 @@
 """Values on points, and pairs of them to learn from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,8 @@ class Field:
     """Points (N, dimension) and named values, each (N,) or (N, components).
 
     With a `grid_shape`, the points are that grid's in row-major order. `weights` are the
-    quadrature weights, such as the volume that each point stands for.
+    quadrature weights, such as the volume that each point stands for. With `times`, the values
+    that change have them as their second axis.
     """
 
     points: Floats
@@ -33,6 +34,7 @@ class Field:
     grid_shape: tuple[int, ...] | None = None
     weights: Floats | None = None
     cells: Cells | None = None
+    times: NDArray[np.float64] | None = None
 
     def __post_init__(self) -> None:
         for name, values in self.values.items():
@@ -66,7 +68,17 @@ class Field:
             values={name: values[index] for name, values in self.values.items()},
             units=self.units,
             weights=None if self.weights is None else self.weights[index],
+            times=self.times,
         )
+
+    def changes(self, name: str) -> bool:
+        """Whether the named values have an axis of time."""
+        return self.times is not None and self.values[name].shape[1:2] == self.times.shape
+
+    def at(self, step: int) -> "Field":
+        """The field at one of its times."""
+        values = {n: v[:, step] if self.changes(n) else v for n, v in self.values.items()}
+        return replace(self, values=values, times=None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -117,6 +117,8 @@ def owning(folder: Path, *, marker: str, settings: dict[str, Any]) -> Iterator[N
                 f"{folder} holds work with other settings ({', '.join(changed)}).\n"
                 "Restore those settings to resume it, or choose another folder."
             )
+        for partial in folder.glob(".*.partial.*"):  # left by a run that was killed
+            partial.unlink()
         yield
     finally:
         lock.release()

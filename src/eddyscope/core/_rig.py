@@ -1,16 +1,17 @@
 """The bench: a steel block, a coil, its excitation and a camera."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
+from eddyscope.core._camera import Camera
+from eddyscope.core._coil import Coil
 from eddyscope.core._errors import suggestion
 from eddyscope.core._settings import (
     MM,
-    Count,
     NonNegative,
     OneOrMore,
     Positive,
@@ -23,7 +24,7 @@ ZERO_CELSIUS = 273.15
 MOST_CAMERA_VALUES = 500_000_000
 
 # The peak currents with which Aletheia's authors drove 1, 4, 9, ... 100 kHz.
-_ALETHEIA_KHZ = [n**2 for n in range(1, 11)]
+ALETHEIA_KHZ = tuple(float(n**2) for n in range(1, 11))
 _ALETHEIA_AMPERES = [5175, 2835, 2070, 1665, 1485, 1035, 990, 900, 855, 675]
 
 
@@ -54,7 +55,24 @@ class Material(Settings):
         return 1 / math.sqrt(math.pi * frequency * self.permeability * self.conductivity_s_m)
 
 
-MATERIALS = {"aletheia": Material()}
+# Aletheia's steel, and round handbook figures for the two others.
+MATERIALS = {
+    "aletheia": Material(),
+    "aluminium": Material(
+        conductivity_s_m=3.5e7,
+        relative_permeability=1,
+        thermal_conductivity_w_mk=230,
+        density_kg_m3=2700,
+        specific_heat_j_kgk=900,
+    ),
+    "austenitic": Material(
+        conductivity_s_m=1.4e6,
+        relative_permeability=1,
+        thermal_conductivity_w_mk=15,
+        density_kg_m3=7900,
+        specific_heat_j_kgk=500,
+    ),
+}
 _Side = Annotated[float, Field(ge=2, le=1000)]
 
 
@@ -76,28 +94,6 @@ class Specimen(Settings):
     @property
     def size(self) -> NDArray[np.float64]:
         return np.array(self.size_mm) * MM
-
-
-class Coil(Settings):
-    """Two upright rectangular turns, 80 by 40 mm and 16 mm apart, with the view between them."""
-
-    shape: Literal["slotted"] = "slotted"
-    lift_off_mm: Annotated[float, Field(gt=0, le=100)] = 5.0
-    conductor_radius_mm: Annotated[float, Field(gt=0, le=8)] = 3.0
-    centre_mm: tuple[float, float] = (0.0, 0.0)
-    azimuth_deg: float = 0.0
-
-    @property
-    def paths(self) -> list[NDArray[np.float64]]:
-        """The filaments, as closed polylines in metres."""
-        low = self.lift_off_mm + self.conductor_radius_mm
-        corners = [(-40, low), (40, low), (40, low + 40), (-40, low + 40), (-40, low)]
-        cos, sin = math.cos(a := math.radians(self.azimuth_deg)), math.sin(a)
-        turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-        return [
-            (np.array([(x, y, z) for x, z in corners]) @ turn + (*self.centre_mm, 0)) * MM
-            for y in (-8, 8)
-        ]
 
 
 class Excitation(Settings):
@@ -123,43 +119,8 @@ class Excitation(Settings):
     @property
     def currents(self) -> tuple[float, ...]:
         """Peak, per turn. Unless given, Aletheia's, interpolated between its frequencies."""
-        usual = np.interp(self.frequencies_khz, _ALETHEIA_KHZ, _ALETHEIA_AMPERES)
+        usual = np.interp(self.frequencies_khz, ALETHEIA_KHZ, _ALETHEIA_AMPERES)
         return self.currents_a or tuple(usual.tolist())
-
-
-class Camera(Settings):
-    """Looks straight down. Columns run along +x and rows along -y."""
-
-    rows: Count = 48
-    columns: Count = 64
-    pixel_mm: Annotated[float, Field(gt=0, le=20)] = 0.5
-    centre_mm: tuple[float, float] = (0.0, 0.0)
-    fps: Positive = 50.0
-    before_s: NonNegative = 0.2
-    after_s: NonNegative = 0.4
-    noise_mk: NonNegative = 30.0
-    emissivity_variation: Annotated[float, Field(ge=0, lt=1)] = 0.0
-
-    @property
-    def pixel_size(self) -> float:
-        return self.pixel_mm * MM
-
-    def position(self, row: Any, column: Any) -> NDArray[np.float64]:
-        """(x, y) in metres, on the last axis, of zero-based and possibly fractional pixels."""
-        x = self.centre_mm[0] + (np.asarray(column) - (self.columns - 1) / 2) * self.pixel_mm
-        y = self.centre_mm[1] - (np.asarray(row) - (self.rows - 1) / 2) * self.pixel_mm
-        return np.stack(np.broadcast_arrays(x, y), axis=-1) * MM
-
-    def pixel(self, position: NDArray[np.float64]) -> NDArray[np.float64]:
-        """(row, column) on the last axis: the inverse of `position`."""
-        offset = (position / MM - self.centre_mm) / self.pixel_mm
-        row, column = (self.rows - 1) / 2 - offset[..., 1], (self.columns - 1) / 2 + offset[..., 0]
-        return np.stack([row, column], axis=-1)
-
-    @property
-    def pixel_centres(self) -> NDArray[np.float64]:
-        """Shape (rows, columns, 2)."""
-        return self.position(*np.indices((self.rows, self.columns)))
 
 
 class Rig(SettingsFile):

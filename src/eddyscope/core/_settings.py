@@ -5,11 +5,20 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._files import PathLike, check_version, require_file
+from eddyscope.core._files import PathLike, check_version, require_file, write_text
 
 MM = 1e-3
 
@@ -18,6 +27,22 @@ NonNegative = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(gt=0)]
 Seed = Annotated[int, Field(ge=0)]
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"a range is [low, high], and this is {list(ends)}. Swap the ends.")
+    return ends
+
+
+def _beside_its_file(path: Path, info: ValidationInfo) -> Path:
+    folder = (info.context or {}).get("folder")
+    return path if folder is None else (folder / path.expanduser()).absolute()
+
+
+Rising = AfterValidator(_rising)
+# In a settings file, a relative path starts from that file's folder.
+FilePath = Annotated[Path, AfterValidator(_beside_its_file)]
 
 
 class Settings(BaseModel):
@@ -35,10 +60,12 @@ class Settings(BaseModel):
         return data
 
     @classmethod
-    def checked(cls, content: dict[str, Any], *, source: object) -> Self:
+    def checked(
+        cls, content: dict[str, Any], *, source: object, folder: Path | None = None
+    ) -> Self:
         """Validate `content`, and word any fault as one of `source`."""
         try:
-            return cls.model_validate(content)
+            return cls.model_validate(content, context={"folder": folder})
         except ValidationError as error:
             faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
             raise InputError(f"{source} cannot be used:\n{faults}") from None
@@ -60,7 +87,13 @@ class SettingsFile(Settings):
             ) from None
         if isinstance(version := content.get("format_version"), int):
             check_version(path, version, cls.model_fields["format_version"].default)
-        return cls.checked(content, source=path)
+        return cls.checked(content, source=path, folder=path.parent)
+
+    def save(self, path: PathLike) -> None:
+        """Write a TOML file with every key stated."""
+        import tomli_w
+
+        write_text(Path(path), tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)))
 
 
 def _decode(path: Path) -> str:

@@ -1,15 +1,20 @@
 """What a simulation yields, apart from the solver that made it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eddyscope.core._camera import Camera
 from eddyscope.core._field import Field, Floats
-from eddyscope.core._rig import Camera
 from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
+
+Quality = Literal["draft", "standard", "fine"]
+FIELD_UNITS = {"temperature": "K", "heat_source": "W/m^3", "point_heat_source": "W/m^3"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,16 @@ class Notice:
 
     code: str
     message: str
+    frequencies: tuple[float, ...] = ()  # those that it concerns, if not all
+
+    def as_json(self) -> dict[str, Any]:
+        khz = {"frequencies_khz": [f / 1e3 for f in self.frequencies]} if self.frequencies else {}
+        return {"code": self.code, "message": self.message} | khz
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "Notice":
+        frequencies = tuple(1e3 * f for f in content.get("frequencies_khz", ()))
+        return cls(content["code"], content["message"], frequencies)
 
 
 @dataclass(frozen=True)
@@ -70,7 +85,8 @@ class Response:
     source: Floats  # (layers, rows, columns): the mean heat source in each voxel
     absorbed_power: float  # by the whole specimen
     flux_density: float  # the peak that the linear permeability implies, median over the view
-    temperature: Field | None = None  # in the steel, as the pulse ends; datasets leave it out
+    temperature: Field | None = None  # on the solver's mesh, over time; datasets leave it out
+    fields: Mapping[str, Field] = field(default_factory=dict)  # by the name of the point set
 
     @property
     def name(self) -> str:
@@ -83,3 +99,5 @@ class Simulation:
     voxels: Voxels
     responses: tuple[Response, ...]
     warnings: tuple[Notice, ...] = ()
+    solver: str = "surface"
+    family: str | None = None  # of a specimen from the catalogue

@@ -6,13 +6,29 @@ from typing import Unpack
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
 from eddyscope.core._files import PathLike
+from eddyscope.core._progress import Progress, silent
 from eddyscope.core._recording import Recording
+from eddyscope.formats._aletheia import write_aletheia
+from eddyscope.formats._dataset import Dataset
 from eddyscope.formats._reading import RecordingOptions, read_any, read_recording
 from eddyscope.formats._writing import write_field, write_recording
 
 
-def convert(source: PathLike, target: PathLike, **options: Unpack[RecordingOptions]) -> None:
-    """Write a recording or a field again. The options are those of `read_recording`."""
+def convert(
+    source: PathLike,
+    target: PathLike,
+    *,
+    heat_source: str = "average",
+    progress: Progress = silent,
+    **options: Unpack[RecordingOptions],
+) -> None:
+    """Write a recording or a field again. The options are those of `read_recording`.
+
+    A dataset is written in Aletheia's published layout, with the "average" or "point" heat source.
+    """
+    if Path(source).is_dir():
+        write_aletheia(Dataset(source), Path(target), heat_source=heat_source, progress=progress)
+        return
     content = read_any(source, **options)
     if Path(target).exists() and Path(target).samefile(source):
         raise InputError(f"{target} is the file being read.\nGive the copy another name.")

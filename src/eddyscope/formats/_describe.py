@@ -18,7 +18,12 @@ def describe(path: PathLike, **options: Unpack[RecordingOptions]) -> dict[str, A
     if Path(path).is_dir():
         dataset = Dataset(path)
         study = dataset.study.model_dump(mode="json", exclude={"count"})
-        return {"kind": "dataset", "specimens": len(dataset), "study": study}
+        return {
+            "kind": "dataset",
+            "specimens": len(dataset),
+            "failed": len(dataset.failed),
+            "study": study,
+        }
     content = read_any(path, **options)
     if isinstance(content, Recording):
         return _recording(content)
@@ -28,7 +33,7 @@ def describe(path: PathLike, **options: Unpack[RecordingOptions]) -> dict[str, A
             "points": len(content.points),
             "dimension": content.dimension,
             "arrays": list(content.values),
-            "times": None,
+            "times": None if content.times is None else content.times.tolist(),
         }
     return {"kind": "arrays", "shapes": {name: list(a.shape) for name, a in content.items()}}
 

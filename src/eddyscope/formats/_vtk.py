@@ -10,6 +10,7 @@ from eddyscope.core._field import Cells, Field
 from eddyscope.formats._content import is_numeric
 
 _NOTES = "eddyscope"  # a field array for what VTK has no place for
+_WEIGHTS = "quadrature_weight"
 _VERTEX = 1
 
 
@@ -28,6 +29,8 @@ def read_vtk(path: Path) -> Field:
     notes = json.loads(mesh.field_data[_NOTES][0]) if _NOTES in mesh.field_data else {}
     values = {name: np.array(array) for name, array in mesh.point_data.items()}
     return Field(
+        weights=values.pop(_WEIGHTS) if notes.get("weights") else None,
+        times=np.array(notes["times"]) if notes.get("times") else None,
         points=np.array(mesh.points, dtype=float)[:, : notes.get("dimension", 3)],
         values={name: array for name, array in values.items() if is_numeric(array)},
         units=notes.get("units", {}),
@@ -39,7 +42,10 @@ def read_vtk(path: Path) -> Field:
 def write_vtk(field: Field, path: Path) -> None:
     import pyvista
 
-    points = np.pad(field.points.astype(float), [(0, 0), (0, 3 - field.dimension)])
+    points = np.pad(
+        field.points.astype(np.result_type(field.points, np.float32)),
+        [(0, 0), (0, 3 - field.dimension)],
+    )
     if field.cells is not None:
         mesh = pyvista.UnstructuredGrid(field.cells.connectivity, field.cells.types, points)
     elif field.grid_shape is not None:
@@ -50,7 +56,11 @@ def write_vtk(field: Field, path: Path) -> None:
         mesh = pyvista.UnstructuredGrid({_VERTEX: np.arange(len(points))[:, None]}, points)
     for name, values in field.values.items():
         mesh.point_data[name] = values
+    if field.weights is not None:
+        mesh.point_data[_WEIGHTS] = field.weights
     notes = {
+        "weights": field.weights is not None,
+        "times": None if field.times is None else field.times.tolist(),
         "dimension": field.dimension,
         "units": dict(field.units),
         "grid_shape": field.grid_shape,

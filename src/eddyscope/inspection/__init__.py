@@ -7,13 +7,17 @@ from eddyscope.inspection._findings import Indication, Inspection
 from eddyscope.inspection._inspect import inspect
 from eddyscope.inspection._model import InspectionModel, load_inspection_model
 from eddyscope.inspection._report import Outcome, write_report
+from eddyscope.inspection._rig_calibration import FittedValue, RigCalibration, calibrate
 
 __all__ = [
+    "FittedValue",
     "Indication",
     "Inspection",
     "InspectionModel",
     "Outcome",
+    "RigCalibration",
     "build_model",
+    "calibrate",
     "demo",
     "inspect",
     "inspect_files",

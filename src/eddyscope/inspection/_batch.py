@@ -34,7 +34,7 @@ def inspect_files(
     for file, name in zip(files, _folder_names(files), strict=True):
         progress("Inspecting", len(outcomes), len(files))
         try:
-            inspection = inspect(_open(file, rig, options), model)
+            inspection = inspect(open_with_rig(file, rig, options), model)
         except InputError as error:
             remove_report(Path(out) / name)  # an earlier run's findings would pass for this one's
             outcomes.append(Outcome(file=str(file), verdict="Not inspected", error=str(error)))
@@ -54,7 +54,7 @@ def inspect_files(
     return outcomes
 
 
-def _open(file: PathLike, rig: Rig | None, flags: RecordingOptions) -> Recording:
+def open_with_rig(file: PathLike, rig: Rig | None, flags: RecordingOptions) -> Recording:
     if rig is None:
         return read_recording(file, **flags)
     stated = rig.model_dump(exclude_unset=True, include=set(Rig.model_fields))

@@ -13,16 +13,16 @@ from eddyscope.core._progress import Progress, silent
 from eddyscope.core._scene import Scene
 from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
-from eddyscope.formats._dataset import read_specimen, specimen_path, write_specimen
+from eddyscope.formats._dataset import specimen_path
+from eddyscope.formats._specimen import read_specimen, write_specimen
 from eddyscope.inspection._calibration import calibrate
 from eddyscope.inspection._examples import Example
 from eddyscope.inspection._features import window_weights
 from eddyscope.inspection._learning import learn
 from eddyscope.inspection._model import RECIPE, untrained_model
 from eddyscope.inspection._scores import score
-from eddyscope.jobs._cluster import core_count
 from eddyscope.simulation import generate
-from eddyscope.simulation._simulate import simulate_on
+from eddyscope.simulation._simulate import Request, isolated
 from eddyscope.training._storage import provenance
 
 _log = logging.getLogger(__name__)
@@ -39,7 +39,6 @@ _MOST_PIXELS = 128 * 160
 _WIDEST_TURN = 150
 _SOUND_SIZE_FACTOR = 0.6  # its mesh noise enters every inspection, so it gets a finer mesh
 # On two cores of a recent server, for the default camera.
-_MINUTES_PER_SPECIMEN = 0.16
 _TRAINING_MINUTES = 40
 
 
@@ -61,7 +60,7 @@ def build_model(
     settings = {"format_version": 1, "study": study.model_dump(mode="json", exclude={"count"})}
     with owning(folder, marker="build.json", settings=settings):
         paths = [specimen_path(folder / "dataset", index) for index in range(study.count)]
-        _announce(study, sum(not path.exists() for path in paths), workers, effort)
+        _announce(study, effort)
         generated = generate(
             study, folder / "dataset", workers=workers, scheduler=scheduler, progress=progress
         )
@@ -72,14 +71,19 @@ def build_model(
 
         def part(name: str) -> list[Simulation]:
             return [
-                read_specimen(p)
+                read_specimen(p, fields=False)
                 for i, p in enumerate(paths)
                 if i % 20 in _PARTS[name] and p.exists()
             ]
 
         if not (sound := folder / "sound.h5").exists():
             scene = Scene(**dict(study.rig))
-            write_specimen(sound, simulate_on(scene, study.voxels, size_factor=_SOUND_SIZE_FACTOR))
+            write_specimen(
+                sound,
+                isolated(
+                    Request(scene, study.voxels, study.solver, study.quality, _SOUND_SIZE_FACTOR)
+                ),
+            )
         torch.manual_seed(study.seed)
         model = untrained_model(study)
         model.set_sound(read_specimen(sound).responses[0])
@@ -108,6 +112,10 @@ def _check(study: Study, effort: float) -> None:
         (
             len(study.excitation.frequencies) > 1,
             "A model serves one frequency. Keep one in excitation.frequencies_khz.",
+        ),
+        (
+            study.catalogue is not None,
+            "A model learns from a [population] of straight cracks. Remove [catalogue].",
         ),
         (
             study.count < _FEWEST_SPECIMENS,
@@ -144,12 +152,9 @@ def _check(study: Study, effort: float) -> None:
         raise InputError("No model can be built for this rig.\n" + "\n".join(messages))
 
 
-def _announce(study: Study, missing: int, workers: int | None, effort: float) -> None:
+def _announce(study: Study, effort: float) -> None:
     pixels = study.camera.rows * study.camera.columns / (48 * 64)
     _log.info(
-        "Expect about %.0f minutes to simulate %d specimens, and %.0f to train and score. "
-        "You can stop at any time: the same command goes on from there.",
-        missing * _MINUTES_PER_SPECIMEN / (workers or core_count()),
-        missing,
+        "The specimens are simulated first. Training and scoring then take about %.0f min.",
         _TRAINING_MINUTES * pixels * (0.9 * effort + 0.1),
     )

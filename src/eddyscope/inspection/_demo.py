@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from eddyscope.core._camera import Camera
+from eddyscope.core._crack import Crack
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
-from eddyscope.core._rig import Camera
-from eddyscope.core._scene import Crack, Scene
+from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
 from eddyscope.inspection._batch import inspect_files
 from eddyscope.simulation import simulate, write_simulation

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from eddyscope.core._crack import Crack
 from eddyscope.core._field import Field, Sample
-from eddyscope.core._scene import Crack
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 from eddyscope.inspection import _shape

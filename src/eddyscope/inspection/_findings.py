@@ -90,7 +90,7 @@ class Inspection:
             "inputs": self.inputs,
             "model": self.model,
             "assumed": self.assumed,
-            "warnings": [asdict(notice) for notice in self.warnings],
+            "warnings": [notice.as_json() for notice in self.warnings],
             "indications": [asdict(indication) for indication in self.indications],
         }
 

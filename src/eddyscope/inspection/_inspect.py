@@ -8,9 +8,9 @@ import numpy as np
 import scipy.ndimage
 from numpy.typing import NDArray
 
+from eddyscope.core._camera import Camera
 from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
-from eddyscope.core._rig import Camera
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection._detect import THRESHOLD_DEG

@@ -165,9 +165,13 @@ def _smoothed(model: InspectionModel, images: Floats, times: float) -> Floats:
 
 
 def _differs(value: Any, own: Any) -> bool:
-    if isinstance(value, str):
+    if isinstance(value, str) or value is None or own is None or _is_paths(value):
         return bool(value != own)
     return not np.allclose(value, own, rtol=_TOLERANCE, atol=0.1 * np.equal(own, 0))
+
+
+def _is_paths(value: Any) -> bool:
+    return isinstance(value, list) and isinstance(value[0], tuple)
 
 
 def _flattened(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

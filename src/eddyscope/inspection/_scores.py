@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eddyscope.core._scene import Crack
+from eddyscope.core._crack import Crack
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 from eddyscope.inspection._calibration import recordings_of
@@ -43,7 +43,8 @@ def score(
     closed = [reading for reading in depths if reading.high < math.inf]
     unbounded = [reading for reading in depths if reading.high == math.inf]
     lengths = [
-        (c.surface_length_mm, i.surface_length_mm, i.surface_length_interval_mm) for c, i in found
+        (c.surface_length * 1e3, i.surface_length_mm, i.surface_length_interval_mm)
+        for c, i in found
     ]
     return {
         "specimens": len(specimens),

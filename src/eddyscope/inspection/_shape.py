@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from eddyscope.core._scene import Crack
+from eddyscope.core._crack import Crack
 from eddyscope.core._study import Population
 
 X, Y, TURN, TILT, LOG_DEPTH, LENGTH = range(6)

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.ndimage
 from numpy.typing import NDArray
 
+from eddyscope.core._camera import Camera
 from eddyscope.core._field import Floats
-from eddyscope.core._rig import Camera
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection import _limits

@@ -3,11 +3,13 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 from eddyscope.core._errors import InputError
+from eddyscope.jobs._isolation import JobError
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -34,13 +36,13 @@ def as_finished(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
-) -> Iterator[tuple[Item, Result]]:
-    """Yield each item with its result, in any order.
+) -> Iterator[tuple[Item, Result | JobError]]:
+    """Yield each item with its result, or with the `JobError` that it ended in, in any order.
 
     Results come back to the caller, so a cluster needs no shared disk. Local workers are threads:
     `function` is expected to do its work through `call_isolated`.
     """
-    from distributed import as_completed
+    from distributed import KilledWorker, as_completed
 
     if not items:
         return
@@ -58,7 +60,17 @@ def as_finished(
             if not running:
                 return
             future = next(finished)
-            yield running.pop(future), future.result()
+            try:
+                result = future.result()
+            except JobError as error:
+                result = error
+            except KilledWorker:
+                result = JobError("every worker that took it was lost")
+            except (CancelledError, OSError):
+                raise JobError(
+                    "The Dask scheduler was lost.\nRun the same command again to go on."
+                ) from None
+            yield running.pop(future), result
 
 
 @contextmanager

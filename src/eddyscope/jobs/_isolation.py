@@ -7,14 +7,18 @@ script again. Arguments and results cross its pipes pickled; nothing pickled is 
 import os
 import pickle
 import pkgutil
+import signal
 import subprocess
 import sys
 from typing import Any
+
+from eddyscope.core._errors import InputError
 
 # Work runs side by side, one call to a core.
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NGS_NUM_THREADS"], "1"
 )
+_KILLED = (9, 15)  # SIGKILL and SIGTERM
 
 
 class JobError(RuntimeError):
@@ -22,24 +26,35 @@ class JobError(RuntimeError):
 
 
 def call_isolated(function: str, *arguments: Any, timeout: float) -> Any:
-    """Call `module:function`, which only the child imports."""
-    try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
-            input=pickle.dumps((function, arguments)),
-            capture_output=True,
-            timeout=timeout,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        raise JobError(f"it did not finish in {timeout:g} s") from None
+    """Call `module:function`, which only the child imports. An `InputError` passes through."""
+    # A child that was stopped from outside says nothing of the call, which is made once more.
+    for _ in range(2):
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"],
+                input=pickle.dumps((function, arguments)),
+                capture_output=True,
+                timeout=timeout,
+                env=os.environ
+                | _ONE_THREAD
+                | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise JobError(f"it did not finish in {timeout:g} s") from None
+        if -child.returncode not in _KILLED:
+            break
+    if child.returncode == -signal.SIGINT:
+        raise KeyboardInterrupt
     if child.returncode < 0:
         raise JobError(f"its process was ended by signal {-child.returncode}")
     if child.returncode:
         last_words = child.stderr.decode(errors="replace").strip().splitlines()[-1:]
         raise JobError(last_words[0] if last_words else f"exit status {child.returncode}")
-    return pickle.loads(child.stdout)
+    result = pickle.loads(child.stdout)
+    if isinstance(result, InputError):
+        raise result
+    return result
 
 
 def _serve() -> None:
@@ -47,4 +62,8 @@ def _serve() -> None:
     with os.fdopen(os.dup(1), "wb") as channel:
         os.dup2(2, 1)
         function, arguments = pickle.load(sys.stdin.buffer)
-        pickle.dump(pkgutil.resolve_name(function)(*arguments), channel)
+        try:
+            result = pkgutil.resolve_name(function)(*arguments)
+        except InputError as error:
+            result = error
+        pickle.dump(result, channel)

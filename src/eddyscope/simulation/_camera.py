@@ -1,33 +1,50 @@
 """What a real camera makes of the surface's rise."""
 
+from itertools import pairwise
+
 import numpy as np
 import scipy.ndimage
 from numpy.typing import NDArray
 
+from eddyscope.core._camera import Camera
 from eddyscope.core._recording import Recording
-from eddyscope.core._rig import ZERO_CELSIUS, Camera, Rig
+from eddyscope.core._rig import ZERO_CELSIUS, Rig
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
+from eddyscope.simulation._noise import noise_of
+
+Frames = NDArray[np.float32]
 
 _PATCH_SIZE = 3 * MM
 
 
 def record(simulation: Simulation, *, seed: int = 0) -> list[Recording]:
-    """One recording per frequency, in kelvin. They share the surface's emissivity."""
+    """One recording per frequency, in kelvin. They share the emissivity and the dead pixels."""
     rig = Rig(**simulation.scene.rig.model_dump())  # with every key stated, and none assumed
-    random = np.random.default_rng(seed)
-    gain = _emissivity_gain(rig.camera, random)
-    ambient = np.float32(rig.specimen.ambient_c + ZERO_CELSIUS)
+    camera, random = rig.camera, np.random.default_rng(seed)
+    gain = _emissivity_gain(camera, random)
+    if camera.coil_shadow:
+        gain[_hidden(rig)] = 0
+    noise, ambient = noise_of(camera), np.float32(rig.specimen.ambient_c + ZERO_CELSIUS)
+    low, high = np.add(camera.range_c, ZERO_CELSIUS).tolist()
+    faults = np.random.default_rng([seed, 1])
+    dead = faults.choice(gain.size, round(camera.dead_pixel_fraction * gain.size), replace=False)
+    stuck = faults.choice([low, high], len(dead))
     recordings = []
     for response in simulation.responses:
-        noise = random.standard_normal(response.rise.shape, dtype=np.float32)
+        seen = scipy.ndimage.gaussian_filter(gain * response.rise, camera.blur_px, axes=(1, 2))
+        frames = ambient + seen + noise(seen.shape, random)
+        if camera.bits is not None:
+            step = (high - low) / (2**camera.bits - 1)
+            frames = low + step * np.rint((np.clip(frames, low, high) - low) / step)
+        frames[:, *np.unravel_index(dead, gain.shape)] = stuck
         recordings.append(
             Recording(
-                frames=ambient + gain * response.rise + noise * (rig.camera.noise_mk / 1e3),
+                frames=frames,
                 name=response.name,
                 unit="kelvin",
                 times=rig.frame_times,
-                pixel_size=rig.camera.pixel_size,
+                pixel_size=camera.pixel_size,
                 frequency=response.frequency,
                 pulse=rig.excitation.pulse_s,
                 rig=rig,
@@ -36,9 +53,18 @@ def record(simulation: Simulation, *, seed: int = 0) -> list[Recording]:
     return recordings
 
 
-def _emissivity_gain(camera: Camera, random: np.random.Generator) -> NDArray[np.float32]:
-    """Smooth patches about 1, whose furthest departure is `emissivity_variation`."""
+def _emissivity_gain(camera: Camera, random: np.random.Generator) -> Frames:
+    """Smooth patches about the emissivity, which depart from it by `emissivity_variation`."""
     white = random.standard_normal((camera.rows, camera.columns))
     patches = scipy.ndimage.gaussian_filter(white, _PATCH_SIZE / camera.pixel_size)
     gain = 1 + camera.emissivity_variation * patches / np.abs(patches).max()
-    return np.asarray(gain, dtype=np.float32)
+    return np.asarray(camera.emissivity * gain, dtype=np.float32)
+
+
+def _hidden(rig: Rig) -> NDArray[np.bool_]:
+    """The pixels that see the conductor, which its cooling water keeps at ambient."""
+    import shapely
+
+    lines = [shapely.LineString(ends) for path in rig.coil.paths for ends in pairwise(path[:, :2])]
+    covered = shapely.union_all(shapely.buffer(lines, rig.coil.conductor_radius_mm * MM))
+    return np.asarray(shapely.contains_xy(covered, *np.moveaxis(rig.camera.pixel_centres, -1, 0)))

@@ -1,6 +1,5 @@
 """A simulation as files: what the camera saw, what went on inside, and the truth."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +18,11 @@ def write_simulation(simulation: Simulation, out: PathLike, *, seed: int = 0) ->
         files = {"recording": f"{response.name}.h5", "source": f"{response.name}_source.vtu"}
         write_recording(recording, folder / files["recording"])
         write_field(simulation.voxels.field(response.source), folder / files["source"])
-        if response.temperature is not None:
-            files["temperature"] = f"{response.name}_temperature.vtu"
-            write_field(response.temperature, folder / files["temperature"])
+        series = {"temperature": response.temperature, **response.fields}
+        for name, field in series.items():
+            if field is not None:
+                files[name] = f"{response.name}_{name}.pvd"
+                write_field(field, folder / files[name])
         results.append(
             {
                 "frequency_khz": response.frequency / 1e3,
@@ -34,9 +35,11 @@ def write_simulation(simulation: Simulation, out: PathLike, *, seed: int = 0) ->
     summary = {
         "format_version": 1,
         "scene": simulation.scene.model_dump(mode="json", exclude_none=True),
+        "cracks": [crack.truth for crack in simulation.scene.cracks],
+        "solver": simulation.solver,
         "seed": seed,
         "results": results,
-        "warnings": [asdict(notice) for notice in simulation.warnings],
+        "warnings": [notice.as_json() for notice in simulation.warnings],
     }
     write_json(folder / "simulation.json", summary)
     return summary

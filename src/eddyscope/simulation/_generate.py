@@ -1,17 +1,27 @@
 """A dataset from a study."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+import logging
+import math
+import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
-from eddyscope.core._files import PathLike, owning
+from eddyscope.core._files import PathLike, owning, write_json
 from eddyscope.core._progress import Progress, silent
-from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
-from eddyscope.formats._dataset import MANIFEST, manifest, specimen_path, write_specimen
-from eddyscope.jobs._cluster import as_finished
+from eddyscope.formats._dataset import FAILURES, MANIFEST, manifest, specimen_path
+from eddyscope.formats._specimen import write_specimen
+from eddyscope.jobs._cluster import as_finished, core_count
 from eddyscope.jobs._isolation import JobError
-from eddyscope.simulation._simulate import simulate_on
+from eddyscope.simulation._simulate import Request, isolated
+
+_log = logging.getLogger(__name__)
+
+# Rough seconds on one core: for a specimen, and for each of its frequencies.
+_SECONDS = {"surface": (7, 0.4), "section": (6, 2), "volume": (20, 120)}
+_QUALITY_COST = {"draft": 0.6, "standard": 1, "fine": 4}
+_BYTES_PER_CAMERA_VALUE = 3
+_BYTES_PER_POINT = 40, 6  # for all frequencies, and for each
 
 
 @dataclass(frozen=True)
@@ -32,26 +42,56 @@ def generate(
     progress: Progress = silent,
 ) -> Generated:
     """Simulate each specimen of the study that the folder `out` does not hold yet."""
-    folder = Path(out)
-    for index in range(study.count):
-        study.scene(index)  # a crack that leaves the specimen is refused before any work starts
+    folder, requests = Path(out), []
+    for index in range(study.count):  # a crack that does not fit is refused before any work
+        progress("Drawing", index + 1, study.count)
+        scene, family = study.scene(index), study.family(index)
+        requests.append(Request(scene, study.voxels, study.solver, study.quality, family=family))
     with owning(folder, marker=MANIFEST, settings=manifest(study)):
-        missing = [i for i in range(study.count) if not specimen_path(folder, i).exists()]
+        missing = [(i, r) for i, r in enumerate(requests) if not specimen_path(folder, i).exists()]
         kept, failed = study.count - len(missing), {}
+        if missing:
+            _announce(study, len(missing), folder, None if scheduler else workers or core_count())
         progress("Simulating", kept, study.count)
-        results = as_finished(partial(_solve, study), missing, workers=workers, scheduler=scheduler)
-        for done, (index, result) in enumerate(results, start=kept + 1):
-            if isinstance(result, Simulation):
-                write_specimen(specimen_path(folder, index), result)
+        results = as_finished(_solve, missing, workers=workers, scheduler=scheduler)
+        for done, ((index, _), result) in enumerate(results, start=kept + 1):
+            if isinstance(result, JobError):
+                failed[index] = str(result)
+                causes = {str(number): cause for number, cause in sorted(failed.items())}
+                write_json(folder / FAILURES, {"format_version": 1, "failed": causes})
             else:
-                failed[index] = result
+                write_specimen(specimen_path(folder, index), result)
             progress("Simulating", done, study.count)
+        if not failed:
+            (folder / FAILURES).unlink(missing_ok=True)
     return Generated(len(missing) - len(failed), kept, dict(sorted(failed.items())))
 
 
-def _solve(study: Study, index: int) -> Simulation | str:
-    try:
-        result = simulate_on(study.scene(index), study.voxels)
-    except JobError as error:
-        return str(error)
-    return replace(result, responses=tuple(replace(r, temperature=None) for r in result.responses))
+def _solve(item: tuple[int, Request]) -> bytes:
+    return isolated(item[1], "eddyscope.simulation._solve:solve_and_pack")
+
+
+def _announce(study: Study, count: int, folder: Path, workers: int | None) -> None:
+    frequencies = len(study.excitation.frequencies)
+    points = sum(len(f.points) for f in study.sampling.point_sets(study.specimen.size).values())
+    once, each = _SECONDS[study.solver]
+    seconds = (once + each * frequencies) * _QUALITY_COST[study.quality] * (1.5 if points else 1)
+    values = study.frame_count * study.camera.rows * study.camera.columns * frequencies
+    size = count * (
+        values * _BYTES_PER_CAMERA_VALUE
+        + points * (_BYTES_PER_POINT[0] + _BYTES_PER_POINT[1] * frequencies)
+    )
+    minutes = math.ceil(count / (workers or 1)) * seconds / 60
+    _log.info(
+        "Expect about %s %s, and %s on disk, for %s. If it stops, the same command goes on.",
+        f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min",
+        f"with {workers} at a time" if workers else "of one core, shared among the cluster's",
+        _in_words(size),
+        f"{count:,} specimens" if count > 1 else "one specimen",
+    )
+    if (free := shutil.disk_usage(folder).free) < size:
+        _log.warning("Only %s is free in %s. Make room before it fills.", _in_words(free), folder)
+
+
+def _in_words(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size > 1e9 else f"{math.ceil(size / 1e6)} MB"

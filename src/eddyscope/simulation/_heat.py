@@ -1,11 +1,11 @@
 """Heat conduction in the steel, exact in time on a small basis.
 
-The rise T obeys (rho c dT/dt, v) + (k grad T, grad v) + <h T, v>_top = <p, v>. The loss p is
+The rise T obeys (rho c dT/dt, v) + (k grad T, grad v) + <h T, v>_top = load(v). The load is
 constant during the pulse, so cooling is the heating minus a delayed copy of itself.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,115 +16,133 @@ import scipy.special
 from ngsolve import dx, grad
 from numpy.typing import NDArray
 
-from eddyscope.core._rig import Material, Specimen
-from eddyscope.simulation._skin import Skin
+from eddyscope.core._rig import Material, Rig
+from eddyscope.simulation._faces import Array, as_scipy
+from eddyscope.simulation._factor import Factored
+from eddyscope.simulation._steel import evaluate
 
-_KRYLOV_STEPS = 12
-_SHIFT_IN_PULSES = 0.1  # the time scale on which the basis is most accurate
+_WEAKEST_LOAD = 1e-3  # of the strongest, among the shapes that the loads are made of
 
 
 @dataclass(frozen=True)
 class Heating:
-    """The rise under one loss, as modes that each relax at their own rate."""
+    """The rise under each load, as shared modes that each relax at their own rate."""
 
     space: ngsolve.FESpace
-    modes: NDArray[np.float64]  # (modes, unknowns)
-    rates: NDArray[np.float64]
-    drives: NDArray[np.float64]
+    modes: Array  # (modes, unknowns)
+    rates: Array
+    drives: Array  # (loads, modes)
     pulse: float
-    power: float
+    powers: Array
 
-    def amplitudes(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Shape (times, modes), for seconds from the pulse's start."""
+    def amplitudes(self, times: Array) -> Array:
+        """Shape (loads, times, modes), for seconds from the pulse's start."""
 
-        def step(t: NDArray[np.float64]) -> NDArray[np.float64]:
-            return np.asarray(
-                self.drives * t[:, None] * scipy.special.exprel(-np.outer(t, self.rates))
-            )
+        def step(t: Array) -> Array:
+            return t[:, None] * scipy.special.exprel(-np.outer(t, self.rates))
 
-        return _pulsed(step, times, self.pulse)
+        return self.drives[:, None] * _pulsed(step, times, self.pulse)
 
-    def function(self, unknowns: NDArray[np.float64]) -> ngsolve.GridFunction:
+    def function(self, unknowns: Array) -> ngsolve.GridFunction:
         function = ngsolve.GridFunction(self.space)
         function.vec.FV().NumPy()[:] = unknowns
         return function
 
-    def rise(self, time: float) -> ngsolve.GridFunction:
-        return self.function(self.amplitudes(np.array([time]))[0] @ self.modes)
-
-    def modes_at(self, places: NDArray[Any]) -> NDArray[np.float64]:
-        """Shape (modes, places)."""
-        return ngsolve.CF(tuple(self.function(m) for m in self.modes))(places).T
+    def at(self, places: NDArray[Any], times: Array) -> tuple[Array, Array]:
+        """Courses (loads, times, k) and shapes (k, places), as few as give the rise."""
+        courses = self.amplitudes(times)
+        sizes = np.linalg.norm(self.modes, axis=1)
+        flat = (courses * sizes).reshape(-1, len(sizes))
+        flat /= np.maximum(np.linalg.norm(flat, axis=1, keepdims=True), 1e-300)
+        _, strengths, mixing = np.linalg.svd(flat, full_matrices=False)
+        mixing = mixing[strengths >= 1e-5 * strengths[0]]
+        functions = tuple(map(self.function, mixing / sizes @ self.modes))
+        shapes = evaluate(ngsolve.CF(functions), places)
+        return courses * sizes @ mixing.T, shapes
 
 
 class Conduction:
-    """The factored heat equation of one specimen, which serves any number of losses."""
+    """The factored heat equation of one specimen, most accurate over the camera's times."""
 
-    def __init__(self, skin: Skin, specimen: Specimen, *, pulse: float, order: int = 2):
-        self._skin, self._pulse = skin, pulse
-        self._space = ngsolve.Compress(ngsolve.H1(skin.mesh, order=order, definedon="steel"))
-        rise, v = self._space.TnT()
-        material = specimen.material
+    def __init__(self, mesh: ngsolve.Mesh, rig: Rig, *, order: int = 2, last: float = 0.0):
+        self.space = ngsolve.Compress(ngsolve.H1(mesh, order=order, definedon="steel"))
+        self._pulse, material = rig.excitation.pulse_s, rig.specimen.material
+        first, last = self._pulse / 30, max(last, self._pulse + rig.camera.after_s)
+        self._steps = min(math.ceil(4.5 * (last / first) ** 0.25), 40)
+        rise, v = self.space.TnT()
         storage = material.heat_capacity * rise * v * dx("steel")
         flow = material.thermal_conductivity_w_mk * grad(rise) * grad(v) * dx("steel")
-        flow += specimen.convection_w_m2k * rise * v * ngsolve.ds("top")
-        # The forms are kept, because NGSolve frees a matrix with its form.
-        self._mass, self._stiffness, self._shifted = (
-            ngsolve.BilinearForm(terms, symmetric=True).Assemble()
-            for terms in (storage, flow, storage + _SHIFT_IN_PULSES * pulse * flow)
+        flow += rig.specimen.convection_w_m2k * rise * v * ngsolve.ds("top")
+        self._mass, self._stiffness = (
+            as_scipy(ngsolve.BilinearForm(terms).Assemble()) for terms in (storage, flow)
         )
-        self._inverse = self._shifted.mat.Inverse(inverse="sparsecholesky")
+        shift = 0.425 * math.sqrt(first * last)
+        self._inverse = Factored(ngsolve.BilinearForm(storage + shift * flow, symmetric=True))
+        constant = ngsolve.GridFunction(self.space)
+        constant.Set(1, definedon=mesh.Materials("steel"))
+        self._one = constant.vec.FV().NumPy().copy()
 
-    def heat(self, loss: NDArray[np.float64]) -> Heating:
-        """The response to a loss in W/m², given at the skin's quadrature points."""
-        form = ngsolve.LinearForm(self._space)
-        form += self._skin.coefficient(loss) * self._space.TestFunction() * self._skin.ds
-        form.Assemble()
-        load = form.vec.FV().NumPy().copy()
+    def loads(self, sources: Sequence[ngsolve.CoefficientFunction]) -> Array:
+        """Of heat sources in W/m³."""
+        v, steel = self.space.TestFunction(), dx("steel", bonus_intorder=self.space.globalorder + 2)
+        forms = [ngsolve.LinearForm(source * v * steel).Assemble() for source in sources]
+        return np.array([form.vec.FV().NumPy() for form in forms])
 
+    def heat(self, loads: Array) -> Heating:
+        """The response to each load, a row of a source's integrals with the test functions."""
+        scale = np.sqrt(self._mass.diagonal())
+        weighed = loads / scale
+        weighed /= np.maximum(np.linalg.norm(weighed, axis=1, keepdims=True), 1e-300)
+        _, strengths, shapes = np.linalg.svd(weighed, full_matrices=False)
         # With the constant in the basis, the small system conserves energy as the full one does.
-        constant = ngsolve.GridFunction(self._space)
-        constant.Set(1, definedon=self._skin.mesh.Materials("steel"))
-        one = constant.vec.FV().NumPy().copy()
-        basis = one[None] / math.sqrt(one @ self._apply(self._mass.mat, one))
-        drive = load
-        for _ in range(_KRYLOV_STEPS):
-            vector = self._apply(self._inverse, drive)
-            for _ in range(2):
-                vector -= (basis @ self._apply(self._mass.mat, vector)) @ basis
-            drive = self._apply(self._mass.mat, vector)
-            norm = math.sqrt(vector @ drive)
-            basis, drive = np.vstack([basis, vector / norm]), drive / norm
-
-        stiffness = np.array([self._apply(self._stiffness.mat, b) for b in basis]) @ basis.T
-        rates, rotation = scipy.linalg.eigh(stiffness)
+        chains = [self._one[None] / math.sqrt(self._one @ (self._mass @ self._one))]
+        for strength, shape in zip(strengths / strengths[0], shapes, strict=True):
+            if strength > _WEAKEST_LOAD:
+                share = 1 - math.log(strength) / math.log(_WEAKEST_LOAD / 10)
+                chains.append(self._krylov(shape * scale, math.ceil(share * self._steps)))
+        basis = np.vstack(chains)
+        sizes, rotation = scipy.linalg.eigh(basis @ (self._mass @ basis.T))
+        basis = (rotation[:, sizes > 1e-11] / np.sqrt(sizes[sizes > 1e-11])).T @ basis
+        rates, rotation = scipy.linalg.eigh(
+            *(basis @ (matrix @ basis.T) for matrix in (self._stiffness, self._mass))
+        )
         modes = rotation.T @ basis
-        return Heating(self._space, modes, rates, modes @ load, self._pulse, float(one @ load))
+        return Heating(self.space, modes, rates, loads @ modes.T, self._pulse, loads @ self._one)
 
-    def _apply(
-        self, matrix: ngsolve.BaseMatrix, values: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
-        given, result = self._mass.mat.CreateColVector(), self._mass.mat.CreateColVector()
-        given.FV().NumPy()[:] = values
-        result.data = matrix * given
-        return np.array(result.FV().NumPy())
+    def _krylov(self, load: Array, steps: int) -> Array:
+        chain = np.zeros((steps, len(load)))
+        for step in range(steps):
+            vector = self._inverse(load)
+            for _ in range(2):
+                vector -= (chain[:step] @ (self._mass @ vector)) @ chain[:step]
+            load = self._mass @ vector
+            norm = math.sqrt(vector @ load)
+            chain[step], load = vector / norm, load / norm
+        return chain
 
 
 def source_depth_deficit(
-    material: Material, times: NDArray[np.float64], *, skin_depth: float, pulse: float
-) -> NDArray[np.float64]:
-    """How much cooler the surface is, in K per W/m², as heat enters over the skin and not on it."""
+    material: Material, times: Array, *, skin_depth: float, pulse: float, depth: Array | float = 0.0
+) -> Array:
+    """How much cooler the steel is, in K per W/m², as heat enters over the skin and not on it.
 
-    def step(t: NDArray[np.float64]) -> NDArray[np.float64]:
-        settled = 1 - scipy.special.erfcx(2 * np.sqrt(material.diffusivity * t) / skin_depth)
+    The shape is (times, depths), for a half-space.
+    """
+    decay = 2 * np.atleast_1d(depth) / skin_depth
+
+    def step(t: Array) -> Array:
+        spread = np.maximum(2 * np.sqrt(material.diffusivity * t)[:, None] / skin_depth, 1e-9)
+        ahead = decay / (2 * spread)
+        # Each product of a large and a small factor is taken whole, so that neither overflows.
+        lagging = np.exp(-(ahead**2)) * scipy.special.erfcx(np.abs(spread - ahead))
+        early = 2 * np.exp(np.minimum(spread**2 - decay, 0)) - lagging
+        both = np.where(spread >= ahead, lagging, early)
+        both += np.exp(-(ahead**2)) * scipy.special.erfcx(spread + ahead)
+        settled = np.where(t[:, None] > 0, np.exp(-decay) - both / 2, 0)
         return skin_depth / (2 * material.thermal_conductivity_w_mk) * settled
 
     return _pulsed(step, times, pulse)
 
 
-def _pulsed(
-    step: Callable[[NDArray[np.float64]], NDArray[np.float64]],
-    times: NDArray[np.float64],
-    pulse: float,
-) -> NDArray[np.float64]:
+def _pulsed(step: Callable[[Array], Array], times: Array, pulse: float) -> Array:
     return step(np.maximum(times, 0)) - step(np.maximum(times - pulse, 0))

@@ -1,48 +1,66 @@
-"""Geometry and meshing.
+"""Solids and their meshes.
 
-A mesh has the regions `steel` and `air`, and these boundaries:
+A mesh has the regions `steel`, `air` and, inside buried cracks, `void`. Its boundaries are:
 
-    top    the steel's top face
-    wall   the broad faces of cracks
-    rim    their narrow faces: tips and ends
-    side   the rest of the steel that touches air
-    far    where the scattered potential is zero
+    top     the steel's top face
+    crack   the faces of open cracks
+    side    the rest of the steel that touches air
+    buried  the faces between steel and void
+    far     where the scattered field has no tangential part
+    cut     where it has no normal part
 
 OpenCASCADE's tolerances suit millimetres, so solids are in those. Meshes are in metres.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import ngsolve
 import numpy as np
+import shapely
 from netgen import occ
-from netgen.meshing import MeshingParameters
+from netgen.meshing import BoundaryLayerParameters, MeshingParameters
 from numpy.typing import NDArray
 
-from eddyscope.core._scene import Crack, Scene
+from eddyscope.core._crack import Crack
+from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
+from eddyscope.simulation._limits import VIEW_CELLS
+from eddyscope.simulation._outline import corners_of, half_ellipse, outline
 
-SKIN = "top|wall|rim|side"
-CRACK_FACES = "wall|rim"
+SKIN = "top|crack|side"
 
 _FAR_MM = 300.0
-_VIEW_CELLS = 400  # a wider view is meshed more coarsely, to bound the cost
+STRETCH = 2.5
+_LOWEST_COIL_TO_STRETCH = 6 * MM
+
+Refinement = tuple[NDArray[np.float64], float]  # points of the top face, and the size at them
 
 
 @dataclass(frozen=True)
 class ElementSizes:
-    """In millimetres."""
+    """In millimetres. Along y, elements are `stretch` times as long."""
 
     crack: float = 0.7
     near: float = 1.5
     top: float = 6.0
     side: float = 20.0
+    stretch: float = 1.0
+    layers: tuple[float, ...] = ()  # the thicknesses of prisms under the skin, from it inward
 
     def scaled(self, factor: float) -> "ElementSizes":
-        return ElementSizes(*(factor * s for s in (self.crack, self.near, self.top, self.side)))
+        crack, near, top, side = (factor * s for s in (self.crack, self.near, self.top, self.side))
+        layers = tuple(factor * layer for layer in self.layers)
+        return ElementSizes(crack, near, top, side, self.stretch, layers)
+
+    def box(self, low: Sequence[float], high: Sequence[float]) -> occ.TopoDS_Shape:
+        return occ.Box(*self.squeezed(np.array([low, high])))
+
+    def squeezed(self, points: NDArray[np.float64]) -> list[tuple[float, ...]]:
+        """Netgen makes round elements, so it gets the solids squeezed along y."""
+        return [tuple(point) for point in points / (1, self.stretch, 1)]
 
 
 def mesh_scene(scene: Scene, sizes: ElementSizes) -> ngsolve.Mesh:
@@ -51,20 +69,28 @@ def mesh_scene(scene: Scene, sizes: ElementSizes) -> ngsolve.Mesh:
     The whole view is refined, cracked or sound, so that mesh noise does not betray a crack.
     """
     x, y, z = scene.specimen.size_mm
-    block = occ.Box((-x / 2, -y / 2, -z), (x / 2, y / 2, 0))
-    block.faces.name, block.faces.maxh = "side", max(sizes.side, max(x, y, z) / 12)
+    height = min(path[:, 2].min() for path in scene.coil.paths)
+    along_y = [crack.full and abs(crack.axes[1, 0]) < 1e-12 for crack in scene.cracks]
+    if along_y and all(along_y) and height >= _LOWEST_COIL_TO_STRETCH:
+        sizes = replace(sizes, stretch=STRETCH, top=sizes.top / math.sqrt(STRETCH))
+    block = sizes.box((-x / 2, -y / 2, -z), (x / 2, y / 2, 0))
+    block.faces.name, block.faces.maxh = "side", max(sizes.side, max(x, y, z) / 16)
     top = block.faces.Max(occ.Z)
     top.name, top.maxh = "top", max(sizes.top, math.sqrt(x * y) / 40)
     far = max(_FAR_MM, 3 * max(x, y, z))
-    box = occ.Box((-far,) * 3, (far,) * 3)
+    box = sizes.box((-far,) * 3, (far,) * 3)
     box.faces.name = "far"
 
-    camera = scene.camera
-    half_view = np.array([camera.columns, camera.rows]) * camera.pixel_mm / 2 + 1
-    low = np.maximum(camera.centre_mm - half_view, (-x / 2, -y / 2))
-    high = np.minimum(camera.centre_mm + half_view, (x / 2, y / 2))
-    size = max(sizes.near, math.sqrt(np.prod(high - low) / _VIEW_CELLS))
-    return mesh_solids(block, box, scene.cracks, sizes, refine=[(_lattice(low, high, size), size)])
+    refine = [view_refinement(scene, sizes), *_under_coil(scene, sizes)]
+    return mesh_solids(block, box, scene.cracks, sizes, refine=refine)
+
+
+def view_refinement(scene: Scene, sizes: ElementSizes) -> Refinement:
+    camera, half = scene.camera, np.array(scene.specimen.size_mm[:2]) / 2
+    reach = np.array([camera.columns, camera.rows]) * camera.pixel_mm / 2 + 1
+    low, high = np.clip([camera.centre_mm - reach, camera.centre_mm + reach], -half, half)
+    size = max(sizes.near, math.sqrt(np.prod(high - low) / VIEW_CELLS))
+    return _lattice(low, high, size), size
 
 
 def mesh_solids(
@@ -73,49 +99,111 @@ def mesh_solids(
     cracks: Sequence[Crack],
     sizes: ElementSizes,
     *,
-    refine: Sequence[tuple[NDArray[np.float64], float]] = (),
+    refine: Sequence[Refinement] = (),
 ) -> ngsolve.Mesh:
     """Cut the cracks out of `block`, and fill the rest of `box` with air."""
-    steel = block
-    for crack in cracks:
-        steel = steel - _slot(crack, sizes.crack)
-    air = box - steel
-    steel.solids.name, air.solids.name = "steel", "air"
+    low, high = (np.array([p.x, p.y * sizes.stretch]) for p in block.bounding_box)
+    longest = 2 * math.dist(low, high)
+    slots = [(crack, _slot(crack, sizes, longest)) for crack in cracks]
+    outer = block
+    for crack, slot in slots:
+        outer = outer if crack.buried else outer - slot
+    parts = [("air", box - outer), *(("void", outer * s) for crack, s in slots if crack.buried)]
+    steel = outer
+    for _, void in parts[1:]:
+        steel = steel - void
+    parts.insert(0, ("steel", steel))
+    for name, solid in parts:
+        solid.solids.name = name
+    shape = occ.Glue([solid for _, solid in parts])
+    for void in (solid for solid in shape.solids if solid.name == "void"):
+        for face in void.faces:
+            face.name = "buried" if face.name == "buried" else "end"
 
     parameters = MeshingParameters(grading=0.75, closeedgefac=0, optsteps3d=1)
-    for points, size in [*refine, *((_around(c, sizes.near), sizes.near) for c in cracks)]:
-        for x, y in points:
-            parameters.RestrictH(x=x, y=y, z=0, h=size)
-    mesh = occ.OCCGeometry(occ.Glue([steel, air])).GenerateMesh(mp=parameters)
-    mesh.Scale(MM)
+    for points, size in [*refine, *((_around(c, sizes.near, longest), sizes.near) for c in cracks)]:
+        for x, y in points[np.all((points >= low) & (points <= high), axis=1)]:
+            parameters.RestrictH(x=x, y=y / sizes.stretch, z=0, h=size)
+    mesh = occ.OCCGeometry(shape).GenerateMesh(mp=parameters, boundary_layers=_layers(sizes))
+    mesh.Coordinates()[:] *= (MM, MM * sizes.stretch, MM)
     result = ngsolve.Mesh(mesh)
     # Netgen can give up on a solid and still return the rest.
-    for name, solid in [("steel", steel), ("air", air)]:
-        meshed = ngsolve.Integrate(1, result, definedon=result.Materials(name), order=0)
-        if not math.isclose(meshed, solid.mass * MM**3, rel_tol=1e-6):
+    for name, solid in parts[:2]:
+        meshed = ngsolve.Integrate(1, result, definedon=result.Materials(name), order=2)
+        if not math.isclose(meshed, solid.mass * sizes.stretch * MM**3, rel_tol=1e-6):
             raise RuntimeError(f"the mesher did not fill the {name}")
     return result
 
 
-def _slot(crack: Crack, size: float) -> occ.TopoDS_Shape:
-    first, second = crack.corners / MM
-    # Upright above the mouth, so that no face of the slot lies in the top face.
-    outline = [*first, first[-1] + (0, 0, 1), first[0] + (0, 0, 1), first[0]]
-    wire = occ.Wire([occ.Segment(tuple(a), tuple(b)) for a, b in pairwise(outline)])
-    slot = occ.Prism(occ.Face(wire), occ.Vec(*(second[0] - first[0])))
-    for face in slot.faces:
-        centre = np.array([face.center[axis] for axis in range(3)]) * MM
-        off_centre = abs((centre - crack.centre) @ crack.normal)
-        on_wall = math.isclose(off_centre, crack.width_mm * MM / 2, rel_tol=1e-6)
-        at_end = abs(crack.local(centre)[1]) > crack.surface_length / 4
-        face.name, face.maxh = "wall" if on_wall and not at_end else "rim", size
+def _layers(sizes: ElementSizes) -> list[BoundaryLayerParameters]:
+    if not sizes.layers:
+        return []
+    return [
+        BoundaryLayerParameters(
+            boundary=SKIN,
+            thickness=list(sizes.layers),
+            domain="steel",
+            new_material="steel",
+            project_boundaries="cut|far|buried",
+            limit_growth_vectors=True,
+            sides_keep_surfaceindex=True,
+        )
+    ]
+
+
+def _slot(crack: Crack, sizes: ElementSizes, longest: float) -> occ.TopoDS_Shape:
+    def prism(local: NDArray[np.float64], reach: NDArray[np.float64]) -> occ.TopoDS_Shape:
+        """From corners in the crack's own axes, swept by `reach` to either side."""
+        first, second = (
+            ((local + side) @ crack.axes + crack.centre) / MM for side in (-reach, reach)
+        )
+        ring = sizes.squeezed(np.vstack([first, first[0]]))
+        wire = occ.Wire([occ.Segment(a, b) for a, b in pairwise(ring)])
+        return occ.Prism(occ.Face(wire), occ.Vec(*sizes.squeezed(second - first)[0]))
+
+    section = np.insert(_with_chimneys(outline(crack)), 1, 0, axis=1)
+    half = np.array([0, min(crack.surface_length, longest * MM) / 2, 0])
+    if crack.profile == "rectangular":
+        slot = prism(section, half)
+    else:
+        trunk, front = crack.limbs[0], half_ellipse(crack)
+        beyond = 2 * np.ptp(section, axis=0).max()
+        front = np.vstack([(-beyond, front[0, 1]), front, (-beyond, front[-1, 1])])
+        plate = trunk.start + np.outer(front[:, 0], trunk.direction)
+        slot = prism(section, 1.5 * half) * prism(
+            np.insert(plate, 1, front[:, 1], axis=1), beyond * np.insert(trunk.normal, 1, 0)
+        )
+    slot.faces.name, slot.faces.maxh = "buried" if crack.buried else "crack", sizes.crack
     return slot
 
 
-def _around(crack: Crack, size: float) -> NDArray[np.float64]:
+def _with_chimneys(polygon: shapely.Polygon) -> NDArray[np.float64]:
+    """Upright above each mouth, so that no face of the slot lies in the top face."""
+    corners, result = corners_of(polygon), []
+    for corner, following in zip(corners, np.roll(corners, -1, axis=0), strict=True):
+        result.append(corner)
+        if corner[1] == following[1] == 0:
+            result += [corner + (0, MM), following + (0, MM)]  # noqa: RUF005
+    return np.array(result)
+
+
+def _under_coil(scene: Scene, sizes: ElementSizes) -> Iterator[Refinement]:
+    """A conductor's field varies over its own height, so a low one needs smaller elements."""
+    for path in scene.coil.paths:
+        for start, end in pairwise(path / MM):
+            size = max(min(start[2], end[2]) * sizes.top / 8, sizes.near / 2)
+            if size < sizes.top:
+                line = np.linspace(
+                    start, end, min(math.ceil(math.dist(start, end) / size), 50_000) + 1
+                )
+                yield line[line[:, 2] * sizes.top / 8 < 2 * size, :2], size
+
+
+def _around(crack: Crack, size: float, longest: float) -> NDArray[np.float64]:
     """Points of the top face, over the crack and 2 mm around it."""
-    half = crack.surface_length_mm / 2 + 2
-    local = _lattice(np.array([-2, -half]), np.array([crack.section[2, 0] / MM + 2, half]), size)
+    half = min(crack.surface_length / MM, longest) / 2 + 2
+    across = np.vstack(crack.pieces)[:, 0] / MM
+    local = _lattice(np.array([across.min() - 2, -half]), np.array([across.max() + 2, half]), size)
     return local @ crack.axes[:2, :2] + crack.centre_mm
 
 

@@ -1,41 +1,104 @@
 """One specimen, solved where a crash of the mesher cannot take the caller with it."""
 
-from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._scene import Scene
-from eddyscope.core._simulation import Simulation, Voxels
-from eddyscope.jobs._isolation import JobError, call_isolated
+from dataclasses import dataclass
+from typing import Any, get_args
 
-SOLVERS = {"surface": "eddyscope.simulation._surface:solve_surface"}
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._field import Field
+from eddyscope.core._scene import Scene
+from eddyscope.core._simulation import Quality, Simulation, Voxels
+from eddyscope.jobs._isolation import JobError, call_isolated
+from eddyscope.simulation._limits import check_solvable
+from eddyscope.simulation._noise import noise_of
+
+SOLVERS = {
+    "surface": "eddyscope.simulation._surface:solve_surface",
+    "section": "eddyscope.simulation._section:solve_section",
+    "volume": "eddyscope.simulation._volume:solve_volume",
+}
 
 # Netgen's failures depend on the element size, so a slightly different one usually passes.
-_RETRY_FACTORS = (1.0, 0.93, 1.07)
-_SECONDS_PER_CRACK_AND_FREQUENCY = 180
+RETRY_FACTORS = (1.0, 0.93, 1.07, 0.85)
+_SECONDS_PER_CRACK_AND_FREQUENCY = {"surface": 180, "section": 180, "volume": 1800}
+_MOST_POINT_VALUES = 500_000_000
 
 
-def simulate(scene: Scene, *, solver: str = "surface") -> Simulation:
-    """Heat and cool the scene's specimen at each of its frequencies."""
-    deepest = max((crack.depth for crack in scene.cracks), default=0.0)
-    return simulate_on(scene, Voxels.down_to(scene.camera, deepest), solver=solver)
+@dataclass(frozen=True)
+class Request:
+    """Everything that the process of a solve is told."""
+
+    scene: Scene
+    voxels: Voxels
+    solver: str = "surface"
+    quality: str = "standard"
+    size_factor: float = 1.0
+    points: Field | None = None
+    on_mesh: bool = False
+    family: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in [("solver", SOLVERS), ("quality", get_args(Quality))]:
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"There is no {name} '{value}'. {suggestion(value, choices)}")
+        check_solvable(self.scene, self.solver)
 
 
-def simulate_on(
-    scene: Scene, voxels: Voxels, *, solver: str = "surface", size_factor: float = 1.0
+def simulate(
+    scene: Scene,
+    *,
+    solver: str = "surface",
+    quality: str = "standard",
+    points: Field | ArrayLike | None = None,
 ) -> Simulation:
-    if solver not in SOLVERS:
-        raise InputError(f"There is no solver '{solver}'. {suggestion(solver, SOLVERS)}")
-    work = len(scene.cracks) + len(scene.excitation.frequencies)
+    """Heat and cool the scene's specimen at each of its frequencies.
+
+    The `solver` is "surface", "section" or "volume", and the `quality` "draft", "standard" or
+    "fine". `points`, in metres, adds the field "points" to each response.
+    """
+    deepest = max((crack.depth for crack in scene.cracks), default=0.0)
+    noise_of(scene.camera)  # a recording that gives no noise is refused before the solve
+    wanted = None if points is None else _checked(points, scene)
+    voxels = Voxels.down_to(scene.camera, deepest)
+    return isolated(Request(scene, voxels, solver, quality, points=wanted, on_mesh=True))
+
+
+def isolated(request: Request, function: str = "eddyscope.simulation._solve:solve") -> Any:
+    """Call `function` with the request and a factor on the element sizes, until a mesh works."""
+    work = len(request.scene.cracks) + len(request.scene.excitation.frequencies)
+    timeout = _SECONDS_PER_CRACK_AND_FREQUENCY[request.solver] * work
+    timeout *= 8 if request.quality == "fine" else 1
     causes = []
-    for factor in _RETRY_FACTORS:
+    for factor in RETRY_FACTORS:
         try:
-            result: Simulation = call_isolated(
-                SOLVERS[solver],
-                scene,
-                voxels,
-                size_factor * factor,
-                timeout=_SECONDS_PER_CRACK_AND_FREQUENCY * work,
-            )
+            return call_isolated(function, request, factor, timeout=timeout)
         except JobError as error:
             causes.append(str(error))
-        else:
-            return result
     raise JobError(f"The solver failed on {len(causes)} meshes: {'; '.join(dict.fromkeys(causes))}")
+
+
+def _checked(points: Field | ArrayLike, scene: Scene) -> Field:
+    field = (
+        points
+        if isinstance(points, Field)
+        else Field(points=np.atleast_2d(np.asarray(points, float)))
+    )
+    if field.points.ndim != 2 or field.dimension != 3 or not np.isfinite(field.points).all():
+        raise InputError(
+            "The points are not rows of three finite numbers.\nGive x, y and z for each."
+        )
+    size, excitation = scene.specimen.size, scene.excitation
+    if not np.all(np.abs(field.points + (0, 0, size[2] / 2)) <= size / 2 + 1e-9, axis=1).any():  # noqa: RUF005
+        raise InputError(
+            "None of the points lies in the specimen.\nGive them in metres from the middle of the "
+            "top face, with z negative inside."
+        )
+    count = len(field.points) * len(scene.sampling.times(excitation.pulse_s))
+    if count * len(excitation.frequencies) > _MOST_POINT_VALUES:
+        raise InputError(
+            f"The points would take over {_MOST_POINT_VALUES:,} values.\n"
+            "Ask for fewer points, times or frequencies at once."
+        )
+    return field

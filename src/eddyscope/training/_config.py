@@ -1,12 +1,18 @@
 """The TOML file that `train` reads."""
 
-from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from eddyscope.core._files import PathLike
-from eddyscope.core._settings import Count, NonNegative, OneOrMore, Positive, Settings, SettingsFile
+from eddyscope.core._settings import (
+    Count,
+    FilePath,
+    NonNegative,
+    OneOrMore,
+    Positive,
+    Settings,
+    SettingsFile,
+)
 from eddyscope.training._fit import Schedule
 
 _Names = Annotated[tuple[str, ...], OneOrMore, Field(min_length=1)]
@@ -24,7 +30,7 @@ class Task(Settings):
 
 
 class Data(Task):
-    path: Path
+    path: FilePath
     query_count: Count = 4096
     validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1
 
@@ -56,12 +62,3 @@ class TrainingConfig(SettingsFile):
     data: Data
     model: Architecture = Architecture()
     training: Training = Training()
-
-    @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Read a TOML file. Its `data.path` is relative to the file itself."""
-        config = super().load(path)
-        data = config.data.model_copy(
-            update={"path": Path(path).parent / config.data.path.expanduser()}
-        )
-        return config.model_copy(update={"data": data})

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from eddyscope.core._camera import Camera
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._field import Field, Floats, Sample, unit_grid
-from eddyscope.core._rig import Camera
 from eddyscope.formats._content import Arrays, listing
 from eddyscope.formats._dataset import Dataset
 from eddyscope.formats._reading import read_content
+from eddyscope.formats._specimen import read_specimen
 from eddyscope.training._config import Task
 
 
@@ -92,7 +93,8 @@ def _from_dataset(dataset: Dataset, task: Task) -> list[Sample]:
         raise InputError(
             f"{dataset.folder} holds no specimens yet.\nRun `eddyscope generate` again."
         )
-    first = dataset[0]
+    specimens = [read_specimen(path, fields=False) for path in dataset.paths]
+    first = specimens[0]
     voxels = first.voxels.field(first.responses[0].source)  # one copy of the points serves all
     return [
         Sample(
@@ -100,7 +102,7 @@ def _from_dataset(dataset: Dataset, task: Task) -> list[Sample]:
             target=replace(voxels, values={"heat_source": response.source.ravel()}),
             group=str(number),
         )
-        for number, specimen in enumerate(dataset)
+        for number, specimen in enumerate(specimens)
         for response in specimen.responses
     ]
 

@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from eddyscope.cli._options import Fps, FrequencyKhz, Json, PixelMm, TimeAxis, Unit, Variable
+from eddyscope.cli._output import print_json, print_table, showing_progress, warn
+
+
+def calibrate(
+    recordings: Annotated[list[Path], Argument(help="Of one view, at any frequencies.")],
+    rig: Annotated[Path, Option(metavar="FILE", help="The rig as far as it is known.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The fitted rig, as TOML.")],
+    fit: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Fit only this, such as lift_off_mm. It may be repeated."),
+    ] = None,
+    fps: Fps = None,
+    pixel_mm: PixelMm = None,
+    frequency_khz: FrequencyKhz = None,
+    unit: Unit = None,
+    variable: Variable = None,
+    time_axis: TimeAxis = None,
+    as_json: Json = False,
+) -> None:
+    """Fit the current, the coil's place and the material to recordings.
+
+    Example: eddyscope calibrate sound.mat --rig rig.toml --out fitted.toml
+    """
+    from eddyscope import inspection
+    from eddyscope.core import InputError, Rig
+    from eddyscope.formats._reading import RecordingOptions
+    from eddyscope.inspection._batch import open_with_rig
+
+    if out.suffix.lower() != ".toml":
+        raise InputError(f"{out} is not the name of a rig file.\nEnd --out with .toml.")
+    start = Rig.load(rig)
+    flags = RecordingOptions(
+        fps=fps,
+        pixel_mm=pixel_mm,
+        frequency_khz=frequency_khz,
+        unit=unit,
+        variable=variable,
+        time_axis=time_axis,
+    )
+    with showing_progress() as progress:
+        progress("Fitting", 0, 1)
+        opened = [open_with_rig(file, start, flags) for file in recordings]
+        result = inspection.calibrate(opened, start, fit=fit or ())
+    result.rig.save(out)
+    for notice in result.warnings:
+        warn(notice.message)
+    if as_json:
+        print_json(result.as_json())
+        return
+    rows = [("parameter", "start", "result", "")]
+    for p in result.parameters:
+        if p.fitted:
+            outcome = f"± {p.standard_error:.2g}"
+        elif p.confused_with:
+            outcome = f"held: cannot be told from {', '.join(p.confused_with)}"
+        else:
+            outcome = "held: the recordings do not show it"
+        rows.append((p.name, f"{p.start:.4g}", f"{p.value:.4g}", outcome))
+    print_table(rows)
+    print(
+        f"\nResidual: {result.residual_rms_k:.2f} K RMS and {result.residual_max_k:.2f} K at most. "
+        f"{result.within_1_k:.1%} is within ±1 K, as in the Aletheia paper.\n"
+        f"Left out: {result.left_out:.0%} of the pixels. An emissivity that is off reads as another "
+        f"current.\nWrote {out}"
+    )

@@ -1,0 +1,93 @@
+"""The folder layout of the published Aletheia dataset."""
+
+from pathlib import Path
+
+import numpy as np
+
+from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._families import FAMILIES
+from eddyscope.core._field import Field
+from eddyscope.core._files import owning, write_json
+from eddyscope.core._progress import Progress
+from eddyscope.core._settings import MM
+from eddyscope.core._simulation import Simulation
+from eddyscope.formats._dataset import Dataset, manifest
+from eddyscope.formats._specimen import read_specimen
+from eddyscope.formats._writing import write_field
+
+_FAMILY_FOLDERS = {
+    "single": "singlelayer",
+    "double1": "doublelayer_type1",
+    "double2": "doublelayer_type2",
+    "double3": "doublelayer_type3",
+    "multi1": "multilayer_type1",
+    "multi2": "multilayer_type2",
+}
+_SET_FOLDERS = {
+    "surface": "surf_input",
+    "regular": "structured_data",
+    "irregular": "unstructured_data",
+}
+_SOURCES = {"average": "heat_source", "point": "point_heat_source"}
+_TRUTH = "truth.json"
+
+
+def write_aletheia(dataset: Dataset, out: Path, *, heat_source: str, progress: Progress) -> None:
+    """Run again, it writes only the specimens that are missing."""
+    if heat_source not in _SOURCES:
+        raise InputError(
+            f"--heat-source cannot be '{heat_source}'. {suggestion(heat_source, _SOURCES)}"
+        )
+    if not dataset.study.sampling.points:
+        raise InputError(
+            f"{dataset.folder} holds none of the published point sets.\nGenerate it with "
+            'points = ["surface", "regular", "irregular"] under [sampling].'
+        )
+    settings = manifest(dataset.study) | {"kind": "aletheia", "heat_source": heat_source}
+    with owning(out, marker="converted.json", settings=settings):
+        for done, path in enumerate(dataset.paths):
+            progress("Converting", done, len(dataset))
+            folder = out / _place(read_specimen(path, fields=False), path.stem)
+            if not (folder / _TRUTH).exists():
+                _write_specimen(read_specimen(path), folder, _SOURCES[heat_source])
+        progress("Converting", len(dataset), len(dataset))
+
+
+def _place(specimen: Simulation, stem: str) -> Path:
+    for name, family in FAMILIES.items():
+        if name == specimen.family:
+            [crack] = specimen.scene.cracks
+            angles = [crack.dip_deg, *(abs(branch.angle_deg) for branch in crack.branches)]
+            named = "".join(f"_{angle:g}deg" for angle in angles[: len(family.angles)])
+            return Path(_FAMILY_FOLDERS[name], _FAMILY_FOLDERS[name] + named)
+    return Path("population", stem)
+
+
+def _write_specimen(specimen: Simulation, folder: Path, source: str) -> None:
+    scene = specimen.scene
+    for response, current in zip(specimen.responses, scene.excitation.currents, strict=True):
+        key = f"{folder.name}_{response.name}_{current:g}A"
+        for name, field in response.fields.items():
+            assert field.times is not None
+            # In millimetres from the block's lowest corner.
+            points = ((field.points + scene.specimen.size * (0.5, 0.5, 1)) / MM).round(5)
+            # Readers sort the arrays by name, so every time has the same number of digits.
+            width = len(f"{field.times[-1]:.6f}")
+            labels = [f"Temperature_@_t={time:0{width}.6f}" for time in field.times]
+            arrays = {
+                "Tsurf" if name == "surface" else "T": dict(
+                    zip(labels, np.ascontiguousarray(field.values["temperature"].T), strict=True)
+                )
+            }
+            if source in field.values:
+                arrays["Q"] = {"Heat_source": field.values[source]}
+            for ending, values in arrays.items():
+                path = folder / _SET_FOLDERS[name] / f"{key}_{ending}.vtu"
+                write_field(Field(points=points.astype(np.float32), values=values), path)
+    # It comes last, and so marks the specimen as whole.
+    truth = {
+        "format_version": 1,
+        "cracks": [crack.truth for crack in scene.cracks],
+        "warnings": [notice.as_json() for notice in specimen.warnings],
+    }
+    write_json(folder / _TRUTH, truth)

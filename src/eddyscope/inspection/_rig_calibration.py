@@ -1,0 +1,236 @@
+"""Fit a rig and its material to recordings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import scipy.ndimage
+from numpy.typing import NDArray
+
+from eddyscope.core._errors import InputError
+from eddyscope.core._recording import Recording
+from eddyscope.core._rig import Excitation, Rig
+from eddyscope.core._scene import Scene
+from eddyscope.core._settings import MM
+from eddyscope.core._simulation import Notice
+from eddyscope.inspection._detect import find_patches, phase_contrast, phase_of, smoothed_noise
+from eddyscope.inspection._prepare import Prepared, prepare
+from eddyscope.inspection._rig_fit import Fit, Observed
+from eddyscope.inspection._rig_parameters import NAMES, moved, parameters
+from eddyscope.jobs._isolation import call_isolated
+from eddyscope.simulation._limits import limits
+
+_TOLERANCE_K = 1.0  # what Aletheia's authors report for their own calibration
+_MOST_POINTS = 4000
+_LEAST_SOUND = 0.1  # of the view
+_CLEAR_OF_CRACKS = 5 * MM
+# In pulses. The moments just after the coil switches are the solver's least accurate.
+_WINDOWS = [(0.15, 0.4), (0.4, 0.7), (0.7, 1.0), (1.15, 1.4), (1.4, 2.0)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedValue:
+    """One that is not `fitted` keeps its `start`, and `confused_with` names those that mimic it."""
+
+    name: str
+    start: float
+    value: float
+    fitted: bool
+    standard_error: float | None
+    confused_with: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RigCalibration:
+    """The residuals are in kelvin, over every frame of the sound steel that was fitted."""
+
+    rig: Rig
+    parameters: tuple[FittedValue, ...]
+    residual_rms_k: float
+    residual_max_k: float
+    within_1_k: float  # the share of the residuals
+    left_out: float  # the share of the pixels: near cracks, dead, saturated or off the steel
+    warnings: tuple[Notice, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "rig": self.rig.model_dump(mode="json", exclude_none=True),
+            "warnings": [notice.as_json() for notice in self.warnings],
+        }
+
+
+def calibrate(
+    recordings: Sequence[Recording], rig: Rig, *, fit: Sequence[str] = ()
+) -> RigCalibration:
+    """Start from `rig`, and fit the values named in `fit`: by default, all that can be told apart.
+
+    Of two values that act alike, the one named first is fitted.
+    """
+    rig = _starting_rig(recordings, rig)
+    chosen = parameters(rig, fit or NAMES)
+    stride = math.ceil(math.sqrt(rig.camera.rows * rig.camera.columns / _MOST_POINTS))
+    xy = np.stack(
+        [_binned(axis, stride) for axis in np.moveaxis(rig.camera.pixel_centres, -1, 0)], axis=-1
+    )
+    on_steel = np.all(
+        np.abs(xy) < rig.specimen.size[:2] / 2 - stride * rig.camera.pixel_size, axis=1
+    )
+    observed = [_observed(recording, rig, stride, on_steel) for recording in recordings]
+    result: Fit = call_isolated(
+        "eddyscope.inspection._rig_fit:fit_rig",
+        rig,
+        chosen,
+        xy[on_steel],
+        observed,
+        timeout=1800 * len(rig.excitation.frequencies),
+    )
+
+    start, values = rig.model_dump(mode="json"), []
+    for number, (p, steps, error) in enumerate(
+        zip(chosen, result.steps, result.errors, strict=True)
+    ):
+        value = p.value(start, steps)
+        values.append(
+            FittedValue(
+                name=p.name,
+                start=p.value(start),
+                value=value,
+                fitted=number not in result.confused,
+                standard_error=None
+                if math.isnan(error)
+                else error * p.step * (value if p.relative else 1),
+                confused_with=tuple(chosen[n].name for n in result.confused.get(number, ())),
+            )
+        )
+    residuals = np.abs(np.concatenate([residual.ravel() for residual in result.residuals]))
+    fitted, within = (
+        moved(rig, chosen, result.steps.tolist()),
+        float(np.mean(residuals <= _TOLERANCE_K)),
+    )
+    warnings = list(limits(Scene(**dict(fitted)), "surface"))
+    if not result.settled:
+        warnings.append(
+            Notice("unsettled", "The fit did not settle. Start from a rig nearer to the bench.")
+        )
+    if within < 0.99:
+        warnings.append(
+            Notice(
+                "poor_fit",
+                f"{1 - within:.0%} of the residuals exceed ±{_TOLERANCE_K:g} K. Check the "
+                "coil's shape, the pixel size and the pulse, and that the emissivity is even.",
+            )
+        )
+    return RigCalibration(
+        rig=fitted,
+        parameters=tuple(values),
+        residual_rms_k=float(np.sqrt(np.mean(residuals**2))),
+        residual_max_k=float(residuals.max()),
+        within_1_k=within,
+        left_out=1 - float(np.mean([o.used.sum() for o in observed])) / len(xy),
+        warnings=tuple(warnings),
+    )
+
+
+def _starting_rig(recordings: Sequence[Recording], rig: Rig) -> Rig:
+    """The rig with the recordings' frames, pixels and frequencies, and every current stated."""
+    if not recordings:
+        raise InputError("There is nothing to calibrate on.\nName at least one recording.")
+    first, excitation = recordings[0], rig.excitation
+    currents = dict(zip(excitation.frequencies_khz, excitation.currents, strict=True))
+    seen = set()
+    for recording in recordings:
+        if recording.unit == "counts" or (
+            recording.unit is None and recording.frames.dtype.kind != "f"
+        ):
+            raise InputError(
+                f"{recording.name} is in counts, and a calibration needs temperatures.\n"
+                "Export it in degrees, or pass --unit if these whole numbers are degrees."
+            )
+        if (recording.frames.shape[1:], recording.pixel_size) != (
+            first.frames.shape[1:],
+            first.pixel_size,
+        ):
+            raise InputError(
+                f"{recording.name} and {first.name} differ in their pixels.\n"
+                "Calibrate on recordings of one camera and view."
+            )
+        if recording.frequency is None and len(currents) > 1:
+            raise InputError(
+                f"{recording.name} does not state its frequency, and the rig has several.\n"
+                "Pass --frequency-khz."
+            )
+        seen.add(
+            recording.frequency / 1e3 if recording.frequency else excitation.frequencies_khz[0]
+        )
+    if "frequencies_khz" not in excitation.model_fields_set:
+        currents = dict.fromkeys(seen, excitation.currents[0]) if excitation.currents_a else {}
+    for khz in seen - set(currents):
+        currents[khz] = Excitation(frequencies_khz=(khz,)).currents[0]
+    content = rig.rig.model_dump()
+    content["excitation"] |= {
+        "frequencies_khz": sorted(currents),
+        "currents_a": [currents[f] for f in sorted(currents)],
+    }
+    content["excitation"]["pulse_s"] = first.pulse or excitation.pulse_s
+    content["camera"] |= dict(zip(("rows", "columns"), first.frames.shape[1:], strict=True))
+    content["camera"]["pixel_mm"] = (
+        first.pixel_size / MM if first.pixel_size else rig.camera.pixel_mm
+    )
+    return Rig.checked(content, source=f"The rig, applied to {first.name},")
+
+
+def _observed(recording: Recording, rig: Rig, stride: int, on_steel: NDArray[np.bool_]) -> Observed:
+    times = recording.times
+    prepared = prepare(
+        recording, np.arange(recording.frames.shape[0]) / rig.camera.fps if times is None else times
+    )
+    pulse, period = rig.excitation.pulse_s, float(np.median(np.diff(prepared.times)))
+    if abs(prepared.pulse - pulse) > period + 0.05 * pulse:
+        raise InputError(
+            f"{recording.name} heats for {prepared.pulse:.3g} s, and the rig says {pulse:g} s."
+            "\nSet excitation.pulse_s, or check the frame rate."
+        )
+    used = (_binned(_unusable(prepared, rig), stride) == 0)[on_steel]
+    if used.sum() < max(_LEAST_SOUND * len(on_steel), 16):
+        raise InputError(
+            f"{recording.name} shows too little sound steel, away from cracks and faulty pixels.\n"
+            "Record a sound place, or take a wider view."
+        )
+    kept = prepared.times <= _WINDOWS[-1][1] * pulse
+    pulses = prepared.times[kept] / pulse
+    windows = np.array([(pulses > low) & (pulses <= high) for low, high in _WINDOWS], dtype=float)
+    windows = windows[windows.any(axis=1)]
+    khz = recording.frequency / 1e3 if recording.frequency else rig.excitation.frequencies_khz[0]
+    return Observed(
+        frequency=rig.excitation.frequencies_khz.index(khz),
+        times=prepared.times[kept],
+        used=used,
+        rise=_binned(prepared.rise[kept], stride)[:, on_steel][:, used] / rig.camera.emissivity,
+        windows=windows / windows.sum(axis=1, keepdims=True),
+    )
+
+
+def _unusable(prepared: Prepared, rig: Rig) -> NDArray[np.bool_]:
+    """A crack bends the current about as far as it is long."""
+    pixel = rig.camera.pixel_size
+    phase = phase_of(prepared.rise, prepared.times, min(prepared.times[-1], prepared.pulse * 5 / 3))
+    noise = smoothed_noise(phase.noise_gain * prepared.noise)
+    faulty = prepared.mended | prepared.clipped
+    # A shadow's edge is blurred, and a lone dead pixel has none.
+    unusable = faulty | scipy.ndimage.binary_dilation(
+        scipy.ndimage.binary_opening(faulty), iterations=3
+    )
+    for patch in find_patches(phase_contrast(phase.angle, pixel), noise, pixel):
+        reach = max(_CLEAR_OF_CRACKS, 0.7 * math.dist(*patch.trace) * pixel)
+        unusable |= scipy.ndimage.distance_transform_edt(~patch.region) * pixel < reach
+    return unusable
+
+
+def _binned(images: NDArray[Any], stride: int) -> NDArray[np.float64]:
+    """Means over squares of pixels, as one axis in place of the last two."""
+    *before, rows, columns = images.shape
+    whole = images[..., : rows - rows % stride, : columns - columns % stride]
+    squares = whole.reshape(*before, rows // stride, stride, columns // stride, stride)
+    return squares.mean(axis=(-3, -1), dtype=float).reshape(*before, -1)

@@ -1,0 +1,93 @@
+"""Where each solver is outside its range, and which one to use there."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from eddyscope.core._crack import Crack
+from eddyscope.core._errors import InputError
+from eddyscope.core._scene import Scene
+from eddyscope.core._settings import MM
+from eddyscope.core._simulation import Notice
+
+_THICKEST_SKIN = 0.5 * MM
+_LIGAMENT_IN_SKIN_DEPTHS = 1.5
+_THINNEST_RESOLVED = 0.07 * MM
+VIEW_CELLS = 800  # a wider view is meshed more coarsely, to bound the cost
+
+
+def check_solvable(scene: Scene, solver: str) -> None:
+    traces = np.array([crack.axes[1] for crack in scene.cracks]).reshape(-1, 3)
+    if solver == "section" and np.any(np.abs(np.cross(traces, traces[:1])) > 1e-9):
+        raise InputError(
+            "The section solver takes only parallel cracks.\nUse the surface solver, or give every "
+            "crack the same dip_direction_deg or its opposite."
+        )
+    if solver == "section":
+        endless = [
+            crack.model_dump() | {"surface_length_mm": "full", "profile": "rectangular"}
+            for crack in scene.cracks
+        ]
+        Scene.checked(
+            {**dict(scene), "cracks": endless},
+            source="With endless cracks, as the section solver has, the scene",
+        )
+
+
+def limits(scene: Scene, solver: str) -> Iterator[Notice]:
+    material, frequencies = scene.specimen.material, sorted(scene.excitation.frequencies)
+
+    def where(outside: list[float], code: str, message: str) -> Iterator[Notice]:
+        if outside:
+            listed = ", ".join(f"{f / 1e3:g}" for f in outside)
+            yield Notice(code, f"At {listed} kHz {message}", tuple(outside))
+
+    thickest = min(_THICKEST_SKIN, np.min(scene.specimen.size) / 10)
+    if solver != "volume":
+        yield from where(
+            [f for f in frequencies if material.skin_depth(f) > thickest],
+            "thick_skin",
+            f"the skin is over {thickest / MM:g} mm deep, too thick for the {solver} solver "
+            "under a coil. Use the volume solver.",
+        )
+    else:
+        yield from where(
+            [f for f in frequencies if material.skin_depth(f) < _THINNEST_RESOLVED],
+            "thin_skin",
+            f"the skin is under {_THINNEST_RESOLVED / MM:g} mm deep, thinner than the volume "
+            "solver has been checked for. Use the surface solver.",
+        )
+    for number, crack in enumerate(scene.cracks, start=1):
+        if solver == "surface":
+            yield from where(
+                [f for f in frequencies if _is_thin(crack, material.skin_depth(f))],
+                "thin_ligament",
+                f"the steel over crack {number} is too thin for the surface solver, and its "
+                f"temperature may be off by 10%. Use the {'section' if crack.full else 'volume'} "
+                "solver.",
+            )
+        if solver == "section" and not crack.full:
+            yield Notice(
+                "finite_crack",
+                f"The section solver takes crack {number} as endless, which overstates its "
+                "contrast and leaves out its ends. Use the surface solver.",
+            )
+    camera, reach = scene.camera, math.sqrt(material.diffusivity * scene.excitation.pulse_s)
+    seen = np.minimum(
+        np.array([camera.columns, camera.rows]) * camera.pixel_size, scene.specimen.size[:2]
+    )
+    if solver == "surface" and max(math.sqrt(seen.prod() / VIEW_CELLS), 0.7 * MM) > 1.2 * reach:
+        yield Notice(
+            "coarse_mesh",
+            f"Heat spreads {reach / MM:.2g} mm during the pulse, less than an element, so the rise "
+            "may be off by several percent. Use the fine quality, or a smaller view.",
+        )
+
+
+def _is_thin(crack: Crack, skin_depth: float) -> bool:
+    least = _LIGAMENT_IN_SKIN_DEPTHS * skin_depth
+    if crack.buried:
+        return crack.cover_mm * MM < least
+    tips = [-limb.corners[1:3, 1].max() for limb in crack.limbs]
+    return min(tips) < least or (crack.dip_deg < 30 and skin_depth > 0.2 * MM)

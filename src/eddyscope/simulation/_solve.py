@@ -1,0 +1,64 @@
+"""One specimen in this process: solve it, and sample the solution."""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from eddyscope.core._field import Field
+from eddyscope.core._scene import Scene
+from eddyscope.core._simulation import Response, Simulation, Voxels
+from eddyscope.formats._specimen import specimen_bytes
+from eddyscope.simulation._limits import limits
+from eddyscope.simulation._points import sampled, with_temperature
+from eddyscope.simulation._simulate import SOLVERS, Request
+from eddyscope.simulation._solution import Discretisation, Solution
+from eddyscope.simulation._view import View
+
+
+def solve(request: Request, size_factor: float = 1.0) -> Simulation:
+    scene = request.scene
+    sets = scene.sampling.point_sets(scene.specimen.size)
+    if request.points is not None:
+        sets["points"] = replace(request.points, values={}, units={}, times=None)
+    discretisation = Discretisation(request.quality, request.size_factor * size_factor, bool(sets))
+    solution = pkgutil.resolve_name(SOLVERS[request.solver])(scene, discretisation)
+    return Simulation(
+        scene=scene,
+        voxels=request.voxels,
+        responses=responses(solution, scene, request.voxels, sets, on_mesh=request.on_mesh),
+        warnings=tuple(limits(scene, request.solver)),
+        solver=request.solver,
+        family=request.family,
+    )
+
+
+def solve_and_pack(request: Request, size_factor: float) -> bytes:
+    return specimen_bytes(solve(request, size_factor))
+
+
+def responses(
+    solution: Solution, scene: Scene, voxels: Voxels, sets: Mapping[str, Field], *, on_mesh: bool
+) -> tuple[Response, ...]:
+    view, excitation = View(scene), scene.excitation
+    top = solution.top(view.xy, scene.frame_times - scene.camera.before_s)
+    some = view.xy[top.found[:: max(len(top.found) // 1000, 1)]]
+    flux = scene.specimen.material.permeability * np.median(solution.surface_field(some), axis=1)
+    rises, fields = view.rise(top), sampled(solution, scene, sets)
+    inside: list[Field | None] = [None] * len(rises)
+    if on_mesh:
+        steel, values = solution.on_mesh(scene.sampling.times(excitation.pulse_s))
+        inside = [with_temperature(steel, rise, scene) for rise in values]
+    return tuple(
+        Response(
+            frequency=excitation.frequencies[n],
+            rise=rises[n],
+            source=np.asarray(power / voxels.volumes, dtype=np.float32),
+            absorbed_power=float(solution.powers[n]),
+            flux_density=float(flux[n]),
+            temperature=inside[n],
+            fields=fields[n],
+        )
+        for n, power in enumerate(solution.voxel_power(voxels, view))
+    )

@@ -1,0 +1,165 @@
+"""The `volume` solver: a vector potential on edge elements, with the skin resolved.
+
+In the steel the unknown is the whole potential A, and outside it is what the steel adds to the
+coil's own A_s. With a the lifting of A_s from the steel's boundary, and n pointing into the steel,
+
+    (curl A / mu, curl v) + j omega (sigma A, v) = (curl a / mu_0, curl v)_outside + <n x H_s, v>.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import ngsolve
+import numpy as np
+from ngsolve import Cross, curl, dx
+
+from eddyscope.core._errors import InputError
+from eddyscope.core._field import Field, Floats
+from eddyscope.core._rig import MU_0, Material
+from eddyscope.core._scene import Scene
+from eddyscope.core._settings import MM
+from eddyscope.core._simulation import Voxels
+from eddyscope.simulation._coil import Drive, Filaments
+from eddyscope.simulation._faces import Faces
+from eddyscope.simulation._factor import Factored
+from eddyscope.simulation._heat import Conduction
+from eddyscope.simulation._mesh import SKIN, ElementSizes, mesh_scene
+from eddyscope.simulation._solution import Array, Discretisation, Packets, Top
+from eddyscope.simulation._steel import among, evaluate, locate, parcels, steel_mesh
+from eddyscope.simulation._view import View, binned, bounds
+
+_OUTSIDE = "air|void"
+_GAUGE = 1e-2 / MU_0  # a faint mass outside the steel, which makes the potential unique there
+_LAYER_GROWTH = 2.5
+_MOST_UNKNOWNS = 600_000
+
+
+def _skin_layers(scene: Scene) -> tuple[float, ...]:
+    """Thicknesses in millimetres, from within the thinnest skin to below the thickest."""
+    depths = [scene.specimen.material.skin_depth(f) / MM for f in scene.excitation.frequencies]
+    reach = math.sqrt(scene.specimen.material.diffusivity * scene.excitation.pulse_s) / MM
+    layers = [min(0.8 * min(depths), reach / 2) * _LAYER_GROWTH**n for n in range(8)]
+    enough, room = min(2.5 * max(depths), 2 * reach), min(scene.specimen.size_mm) / 4
+    return tuple(
+        layer
+        for layer, below in zip(layers, accumulate(layers), strict=True)
+        if below - layer < enough and below < room
+    )
+
+
+def volume_sizes(scene: Scene) -> ElementSizes:
+    return ElementSizes(crack=1.2, near=3, top=8, layers=_skin_layers(scene))
+
+
+def solve_volume(scene: Scene, discretisation: Discretisation) -> "VolumeSolution":
+    sizes = volume_sizes(scene)
+    if discretisation.whole_block:
+        sizes = replace(sizes, top=6, side=12)
+    mesh = mesh_scene(scene, sizes.scaled(discretisation.factor))
+    return VolumeSolution(mesh, scene, Filaments(scene.coil.paths), order=discretisation.order(2))
+
+
+@dataclass(frozen=True)
+class Potential:
+    """For one ampere."""
+
+    unknown: ngsolve.GridFunction
+    lifting: ngsolve.GridFunction
+
+    @property
+    def scattered_flux(self) -> ngsolve.CoefficientFunction:
+        """The B that the steel adds outside itself."""
+        return curl(self.unknown) - curl(self.lifting)
+
+
+class EddyCurrents:
+    def __init__(self, mesh: ngsolve.Mesh, drive: Drive, *, order: int = 2):
+        in_steel = [int(name == "steel") for name in mesh.GetMaterials()]
+        self.space = ngsolve.HCurl(
+            mesh, order=order, complex=True, dirichlet="cut", gradientdomains=in_steel
+        )
+        if self.space.ndof > _MOST_UNKNOWNS:
+            raise InputError(
+                f"The volume solver would have {self.space.ndof:,} unknowns here, and its limit is "
+                f"{_MOST_UNKNOWNS:,}.\nUse the surface solver, the draft quality, fewer "
+                "frequencies at once, or a smaller specimen and view."
+            )
+        faces = Faces(mesh, f"{SKIN}|buried")
+        points, normals = faces.points(faces.quadrature), faces.normals[faces.quadrature.triangle]
+        field, (u, v) = drive.field(points), self.space.TnT()
+        inward = faces.coefficient(normals)
+
+        # The flux through the boundary drives the steel, so the lifting fits it along with A_s.
+        h2 = faces.coefficient(faces.areas[faces.quadrature.triangle])
+        fit = ngsolve.BilinearForm(self.space, symmetric=True, check_unused=False)
+        fit += (u.Trace() * v.Trace() + h2 * curl(u).Trace() * curl(v).Trace()) * faces.ds
+        target = faces.coefficient(drive.potential(points)) * v.Trace()
+        target += h2 * faces.coefficient(MU_0 * field) * curl(v).Trace()
+        given = ngsolve.LinearForm(target * faces.ds).Assemble()
+        on_faces = self.space.GetDofs(faces.region) & self.space.FreeDofs()
+        self._lifting = ngsolve.GridFunction(self.space)
+        inverse = fit.Assemble().mat.Inverse(on_faces, inverse="sparsecholesky")
+        self._lifting.vec.data = inverse * given.vec
+
+        load = ngsolve.LinearForm(self.space)
+        load += (curl(self._lifting) * curl(v) / MU_0 + _GAUGE * self._lifting * v) * dx(_OUTSIDE)
+        load += Cross(inward, faces.coefficient(field)) * v.Trace() * faces.ds
+        self._load = load.Assemble().vec.FV().NumPy().copy()
+
+    def solve(self, material: Material, frequency: float) -> Potential:
+        u, v = self.space.TnT()
+        eddy = 2j * math.pi * frequency * material.conductivity_s_m
+        form = ngsolve.BilinearForm(self.space, symmetric=True, symmetric_storage=True)
+        form += (curl(u) * curl(v) / material.permeability + eddy * u * v) * dx("steel")
+        form += (curl(u) * curl(v) / MU_0 + _GAUGE * u * v) * dx(_OUTSIDE)
+        unknown = ngsolve.GridFunction(self.space)
+        unknown.vec.FV().NumPy()[:] = Factored(form)(self._load)
+        return Potential(unknown, self._lifting)
+
+
+class VolumeSolution:
+    def __init__(self, mesh: ngsolve.Mesh, scene: Scene, drive: Drive, *, order: int = 2):
+        self._mesh, self._faces = mesh, Faces(mesh, "top")
+        material, excitation = scene.specimen.material, scene.excitation
+        currents = EddyCurrents(mesh, drive, order=order)
+        self._sources, self._fields = [], []
+        for frequency, current in zip(excitation.frequencies, excitation.currents, strict=True):
+            a = currents.solve(material, frequency).unknown
+            size = material.conductivity_s_m * (2 * math.pi * frequency * current) ** 2 / 2
+            self._sources.append(size * ngsolve.Norm(a) ** 2)
+            self._fields.append(current * ngsolve.Norm(curl(a)[:2]) / material.permeability)
+        last = scene.sampling.times(excitation.pulse_s)[-1]
+        conduction = Conduction(mesh, scene, order=order, last=last)
+        self.heating = conduction.heat(conduction.loads(self._sources))
+
+    @property
+    def powers(self) -> Array:
+        return self.heating.powers
+
+    def top(self, xy: Array, times: Array) -> Top:
+        found, spots = self._faces.on_top(xy)
+        return Top(found, *self.heating.at(self._faces.places(spots), times))
+
+    def surface_field(self, xy: Array) -> Array:
+        _, places = locate(self._mesh, np.pad(xy, [(0, 0), (0, 1)]))
+        return evaluate(ngsolve.CF(tuple(self._fields)), places)
+
+    def inside(self, points: Array, times: Array) -> Iterator[tuple[Floats, Floats]]:
+        found, places = locate(self._mesh, points)
+        courses, shapes = self.heating.at(places, times)
+        for course, source in zip(courses, self._sources, strict=True):
+            yield among(len(points), found, course @ shapes, evaluate(source, places)[0])
+
+    def on_mesh(self, times: Array) -> tuple[Field, Iterator[Floats]]:
+        steel = steel_mesh(self._mesh)
+        shapes = self.heating.modes[:, : len(steel.points)]
+        return steel, (course @ shapes for course in self.heating.amplitudes(times))
+
+    def packets(self, spacing: float) -> Iterator[Packets]:
+        return parcels(self._mesh, self._sources, spacing)
+
+    def voxel_power(self, voxels: Voxels, view: View) -> Iterator[Array]:
+        for packets in parcels(self._mesh, self._sources, 2 * view.spacing, bounds(voxels)):
+            yield binned(packets, voxels)

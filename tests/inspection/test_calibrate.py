@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+
+from eddyscope.core import Coil, Crack, Excitation, Rig, Scene
+from eddyscope.formats import write_recording
+from eddyscope.simulation import record, simulate
+
+
+def test_a_changed_current_and_lift_off_are_recovered_beside_a_crack(run, examples, tmp_path):
+    scene = Scene(
+        cracks=[Crack(centre_mm=(9, 0), surface_length_mm=6, depth_mm=1)],
+        coil=Coil(lift_off_mm=6.5, centre_mm=(0, 1)),
+        excitation=Excitation(currents_a=1200),
+        camera={"noise_mk": 60, "dead_pixel_fraction": 0.002},
+    )
+    write_recording(record(simulate(scene))[0], tmp_path / "bench.npy")
+    result = run(
+        "calibrate",
+        tmp_path / "bench.npy",
+        "--rig",
+        examples / "rig.toml",
+        "--out",
+        tmp_path / "fitted.toml",
+        "--json",
+    )
+    fitted, report = Rig.load(tmp_path / "fitted.toml"), json.loads(result.out)
+    assert fitted.excitation.currents[0] == pytest.approx(1200, rel=0.05)
+    assert fitted.coil.lift_off_mm == pytest.approx(6.5, rel=0.05)
+    assert fitted.coil.centre_mm[1] == pytest.approx(1, abs=0.2)
+    assert 0.05 < report["residual_rms_k"] < 0.2
+    assert (report["within_1_k"], report["warnings"]) == (1, [])
+    assert 0.2 < report["left_out"] < 0.6
+    # Permeability and conductivity enter as their ratio, and heat capacity acts like the current.
+    held = {p["name"]: p["confused_with"] for p in report["parameters"] if not p["fitted"]}
+    assert "current_a" in held["specific_heat_j_kgk"]
+    assert {"conductivity_s_m", "relative_permeability"} & set(held)
+
+
+@pytest.mark.parametrize(
+    ("change", "flags", "words"),
+    [
+        (lambda frames: (100 * frames).astype(np.uint16), [], "counts"),
+        (lambda frames: frames, ["--fps", 100], "pulse_s"),
+        (lambda frames: frames, ["--fit", "liftoff"], "lift_off_mm"),
+    ],
+)
+def test_what_cannot_be_calibrated_is_refused(run, examples, sound, tmp_path, change, flags, words):
+    np.save(tmp_path / "bench.npy", change(record(sound)[0].frames))
+    result = run(
+        "calibrate",
+        tmp_path / "bench.npy",
+        "--rig",
+        examples / "rig.toml",
+        "--out",
+        tmp_path / "fitted.toml",
+        *flags,
+    )
+    assert result.status == 2
+    assert words in result.err
+    assert not (tmp_path / "fitted.toml").exists()

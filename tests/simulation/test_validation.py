@@ -1,0 +1,33 @@
+"""The quick checks of the validation page."""
+
+from validation import loop, solvers, team7
+from validation import reference as tables
+
+
+def holds(check):
+    assert any(row.verdict == "met" for row in check.rows)
+    assert not check.missed
+
+
+def test_a_loop_over_steel_as_dodd_and_deeds_give():
+    holds(loop.loop_over_steel("standard", (25,)))
+
+
+def test_the_section_solver_matches_separate_code(reference):
+    holds(tables.long_slots(reference, ["open30", "buried45"]))
+
+
+def test_the_sound_block_matches_separate_code(reference):
+    holds(tables.sound_block(reference))
+
+
+def test_finite_slots_match_separate_code_or_are_flagged(reference):
+    holds(tables.finite_slots(reference))
+
+
+def test_surface_and_section_agree_on_branched_and_buried_cracks():
+    holds(solvers.long_cracks(["multi2", "double3"], each=2))
+
+
+def test_team_problem_7(public_data):
+    holds(team7.plate_with_a_hole(public_data, hertz=(50,)))

@@ -1,0 +1,1 @@
+"""The simulator against things that we did not write. `make validate` writes the page."""

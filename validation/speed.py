@@ -1,0 +1,102 @@
+"""The simulator's cost, as ratios within one run. Run it while nothing else does.
+
+python -m validation.speed [frequencies] [solvers] [workers]
+"""
+
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from statistics import median
+from typing import Any
+
+from eddyscope.core import Excitation, Scene, Study
+from eddyscope.core._families import FAMILIES
+from eddyscope.jobs._isolation import call_isolated
+from eddyscope.simulation import generate
+from eddyscope.simulation._simulate import Request, isolated
+
+_FACTORS = (5.0, 3.5, 2.5, 1.8, 1.3, 1.0, 0.7, 0.5)
+
+
+def _seconds(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> float:
+    start = time.perf_counter()
+    function(*arguments, **keywords)
+    return time.perf_counter() - start
+
+
+def frequencies() -> None:
+    """One specimen of each family with all sampling, from starting its process to its file."""
+    ones: list[float] = []
+    tens: list[float] = []
+    for name in FAMILIES:
+        study = Study.aletheia(families=[name])
+        ten = Request(study.scene(0), study.voxels)
+        one = replace(ten, scene=Scene(**dict(ten.scene) | {"excitation": Excitation()}))
+        for times, request in [(ones, one), (tens, ten)]:
+            times.append(_seconds(isolated, request, "eddyscope.simulation._solve:solve_and_pack"))
+        print(
+            f"{name}: {ones[-1]:.1f} s for one frequency and {tens[-1]:.1f} s for ten", flush=True
+        )
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    print(
+        f"Ten cost {sum(tens) / sum(ones):.2f} times one: median {median(tens):.1f} s, "
+        f"peak {peak:.2f} GB"
+    )
+
+
+def finite30(solver: str, factor: float) -> tuple[float, float]:
+    """The seconds from meshing to pixels, and the RMS error at 16 kHz and 0.6 s."""
+    from eddyscope.simulation._mesh import ElementSizes
+    from eddyscope.simulation._surface import SurfaceSolution
+    from eddyscope.simulation._volume import VolumeSolution, volume_sizes
+    from validation import uniform
+    from validation.check import outside, rms, table
+    from validation.reference import at_rows, rows_of
+
+    scene = uniform.finite_scene({"slant_length_mm": 3.82, "dip_deg": 30}, (16,))
+    given = rows_of(table(outside("EDDYSCOPE_REFERENCE") / "finite.csv"), "finite30", 16e3, 0.6)
+    sizes = ElementSizes().scaled(factor)
+    if solver == "volume":  # the same surface mesh, with the layers that the skin asks for
+        sizes = replace(sizes, layers=volume_sizes(scene).layers)
+    start = time.perf_counter()
+    solution = (VolumeSolution if solver == "volume" else SurfaceSolution)(
+        uniform.cell(scene, sizes), scene, uniform.Uniform()
+    )
+    image = uniform.pixels(solution, scene, [0.6])[0, 0]
+    return time.perf_counter() - start, rms(at_rows(scene, image, given), given["rise_k"])
+
+
+def solvers() -> None:
+    """Each solver on its coarsest mesh that stays within 3% of finite.csv."""
+    costs = {}
+    for solver in ("surface", "volume"):
+        for factor in _FACTORS:
+            seconds, error = call_isolated(
+                "validation.speed:finite30", solver, factor, timeout=3600
+            )
+            print(f"{solver}, sizes x {factor:g}: {error:.2%} in {seconds:.2f} s", flush=True)
+            if error <= 0.03:
+                costs[solver] = seconds
+                break
+    if len(costs) == 2:
+        print(f"The surface solver is {costs['volume'] / costs['surface']:.1f} times faster")
+
+
+def workers() -> None:
+    times = []
+    for count in (1, 2):
+        with tempfile.TemporaryDirectory() as folder:
+            times.append(_seconds(generate, Study.aletheia(count=8), folder, workers=count))
+    print(
+        f"Eight specimens take {times[0]:.0f} s on one worker and {times[1]:.0f} s on two: "
+        f"{times[0] / times[1]:.2f} times faster"
+    )
+
+
+if __name__ == "__main__":
+    for benchmark in (frequencies, solvers, workers):
+        if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            benchmark()
