@@ -66,6 +66,6 @@ def calibrate(
     print(
         f"\nResidual: {result.residual_rms_k:.2f} K RMS and {result.residual_max_k:.2f} K at most. "
         f"{result.within_1_k:.1%} is within ±1 K, as in the Aletheia paper.\n"
-        f"Left out: {result.left_out:.0%} of the pixels. An emissivity that is off reads as another "
+        f"Left out: {result.left_out:.0%} of the pixels. A wrong emissivity reads as another "
         f"current.\nWrote {out}"
     )
