@@ -25,6 +25,7 @@ CHECKS: list[tuple[Callable[..., Check], str | None]] = [
     (solvers.long_cracks, None),
     (solvers.branched_crack, None),
     (consistency.refinement, None),
+    (consistency.catalogue_mesh, None),
     (consistency.exported_power, None),
 ]
 

@@ -1,15 +1,16 @@
 """The simulator against itself: refinement, and the power in what it exports."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
 from eddyscope.core import Crack, Excitation, Sampling, Scene, Specimen, Study
 from eddyscope.core._families import FAMILIES
 from eddyscope.simulation import simulate
+from eddyscope.simulation._coil import Filaments
+from eddyscope.simulation._mesh import ElementSizes, mesh_scene
 from eddyscope.simulation._solution import Discretisation
-from eddyscope.simulation._surface import solve_surface
+from eddyscope.simulation._surface import SurfaceSolution, solve_surface
 from eddyscope.simulation._view import View
 from validation.check import Check, Row, panels, rms
 
@@ -35,7 +36,7 @@ def refinement() -> Check:
     axes.set(ylabel="RMS difference (%)")
     axes.legend()
     # Each step must come nearer than the one before it.
-    limits = [None, *(before for before, _ in pairwise(errors[:, -1]))]
+    limits = [None, *np.minimum(errors[:-1, -1], 0.01).tolist()]
     rows = [
         Row(f"{n}, 0.6 s", e, limit)
         for n, e, limit in zip(steps, errors[:, -1], limits, strict=False)
@@ -44,8 +45,46 @@ def refinement() -> Check:
     return Check(
         "Refinement",
         "The surface solver's pixels for a branched crack under the default rig, against the fine "
-        "quality on elements 0.7 times the size. Each step's limit is the step before it.",
+        "quality on elements 0.7 times the size. Each step's limit is the step before it, or 1%.",
         rows,
+        figure,
+    )
+
+
+def catalogue_mesh() -> Check:
+    study = Study.aletheia(families=["multi2"])
+    scene = Scene(**dict(study.scene(0)) | {"excitation": Excitation(frequencies_khz=(25,))})
+    grid = scene.sampling.point_sets(scene.specimen.size)["surface"]
+    round_ = mesh_scene(scene, ElementSizes(crack=1, top=2.5, side=6))
+    images = []
+    for solution in (
+        solve_surface(scene, Discretisation(whole_block=True)),
+        SurfaceSolution(round_, scene, Filaments(scene.coil.paths)),
+    ):
+        top = solution.top(grid.points[:, :2].astype(float), _TIMES[1:])
+        images.append(np.zeros((2, len(grid.points))))
+        images[-1][:, top.found] = top.courses[0] @ top.shapes
+    ours, finer = images
+    figure, axes = panels(2)
+    for own, image, title in zip(
+        axes, (ours[1], ours[1] - finer[1]), ("rise (K)", "difference (K)"), strict=True
+    ):
+        figure.colorbar(
+            own.imshow(image.reshape(90, 150), origin="lower", extent=(-50, 50, -35, 35))
+        )
+        own.set(title=f"{title} at 0.6 s", xlabel="x (mm)", ylabel="y (mm)")
+    return Check(
+        "The catalogue's stretched mesh",
+        "The whole top face of one of Aletheia's specimens at 25 kHz, against a mesh of round, "
+        "smaller elements.",
+        [
+            Row("RMS, 0.6 s", rms(ours[1], finer[1]), 0.02),
+            Row(
+                "worst point over the peak, 0.6 s",
+                np.abs(ours[1] - finer[1]).max() / finer[1].max(),
+            ),
+            Row("RMS, 0.1 s", rms(ours[0], finer[0])),
+        ],
         figure,
     )
 

@@ -13,7 +13,7 @@ def test_a_changed_current_and_lift_off_are_recovered_beside_a_crack(run, exampl
         cracks=[Crack(centre_mm=(9, 0), surface_length_mm=6, depth_mm=1)],
         coil=Coil(lift_off_mm=6.5, centre_mm=(0, 1)),
         excitation=Excitation(currents_a=1200),
-        camera={"noise_mk": 60, "dead_pixel_fraction": 0.002},
+        camera={"noise_mk": 60, "fps": 80, "dead_pixel_fraction": 0.002},
     )
     write_recording(record(simulate(scene))[0], tmp_path / "bench.npy")
     result = run(
@@ -24,11 +24,14 @@ def test_a_changed_current_and_lift_off_are_recovered_beside_a_crack(run, exampl
         "--out",
         tmp_path / "fitted.toml",
         "--json",
+        "--fps",
+        80,
     )
     fitted, report = Rig.load(tmp_path / "fitted.toml"), json.loads(result.out)
     assert fitted.excitation.currents[0] == pytest.approx(1200, rel=0.05)
     assert fitted.coil.lift_off_mm == pytest.approx(6.5, rel=0.05)
     assert fitted.coil.centre_mm[1] == pytest.approx(1, abs=0.2)
+    assert fitted.camera.fps == 80
     assert 0.05 < report["residual_rms_k"] < 0.2
     assert (report["within_1_k"], report["warnings"]) == (1, [])
     assert 0.2 < report["left_out"] < 0.6

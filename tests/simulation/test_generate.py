@@ -145,7 +145,10 @@ def test_convert_writes_the_published_layout(run, aletheia, tmp_path):
     regular = pyvista.read(folder / "structured_data" / f"{key}_T.vtu")
     np.testing.assert_allclose(regular.points[[29, 49 * 30]], [(0, 0, 45), (100, 0, 0)])
     by_name = np.transpose([regular[name] for name in sorted(regular.point_data)])
-    np.testing.assert_array_equal(by_name, fields["regular"].values["temperature"])
+    steel = np.isfinite(stored := fields["regular"].values["temperature"])
+    np.testing.assert_array_equal(by_name[steel], stored[steel])
+    irregular = pyvista.read(folder / "unstructured_data" / f"{key}_T.vtu")
+    assert np.isfinite(irregular.point_data.values()).all()
     source = pyvista.read(folder / "unstructured_data" / f"{key}_Q.vtu").point_data.values()[0]
     np.testing.assert_array_equal(source, fields["irregular"].values["point_heat_source"])
 

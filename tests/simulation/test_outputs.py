@@ -85,7 +85,7 @@ def test_any_points_get_the_half_spaces_profile_and_nan_off_the_steel(solver):
 
 def test_points_in_millimetres_are_refused():
     with pytest.raises(InputError, match="metres"):
-        simulate(Scene(), points=[(1, 2, -3)])
+        simulate(Scene(), points=[(0, 0, 0), (1, 2, -3), (20, 0, -3)])
 
 
 def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
@@ -120,6 +120,7 @@ def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
         ("surface", {"dip_deg": 15}, 25, None, None),
         ("surface", {"dip_deg": 15}, 1, "thin_ligament", "volume"),
         ("surface", {"cover_mm": 0.2, "surface_length_mm": "full"}, 1, "thin_ligament", "section"),
+        ("surface", {"depth_mm": 0.17}, 25, "thin_ligament", "section"),
         ("surface", {"dip_deg": 90}, 0.1, "thick_skin", "volume"),
         ("section", {"dip_deg": 5, "surface_length_mm": "full"}, 1, None, None),
         ("section", {}, 25, "finite_crack", "surface"),

@@ -45,7 +45,7 @@ def calibrate(
     )
     with showing_progress() as progress:
         progress("Fitting", 0, 1)
-        opened = [open_with_rig(file, start, flags) for file in recordings]
+        opened = [open_with_rig(file, start, flags, keep_frequency=True) for file in recordings]
         result = inspection.calibrate(opened, start, fit=fit or ())
     result.rig.save(out)
     for notice in result.warnings:

@@ -9,7 +9,7 @@ from eddyscope.cli._options import (
     Scheduler,
     Workers,
 )
-from eddyscope.cli._output import print_json, showing_progress, warn
+from eddyscope.cli._output import print_json, showing_progress
 
 
 def generate(
@@ -57,8 +57,6 @@ def generate(
             scheduler=scheduler,
             progress=progress,
         )
-    for index, cause in result.failed.items():
-        warn(f"Specimen {index} is left out. {cause}")
     if as_json:
         print_json(asdict(result))
     else:

@@ -28,8 +28,10 @@ def simulate(
     """
     from eddyscope import formats, simulation
     from eddyscope.core import Scene
+    from eddyscope.core._files import make_folder
 
     loaded, points = Scene.load(scene), None if at is None else formats.read_field(at)
+    make_folder(out)  # so that a place that cannot be written costs no solve
     with showing_progress() as progress:
         progress("Simulating", 0, 1)
         summary = simulation.write_simulation(

@@ -9,7 +9,7 @@ from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Excitation, Material, Rig, Specimen
 from eddyscope.core._sampling import Sampling
 from eddyscope.core._scene import Scene
-from eddyscope.core._simulation import Notice, Response, Simulation
+from eddyscope.core._simulation import Notice, Response, Simulation, Voxels
 from eddyscope.core._study import Catalogue, Population, Study
 
 __all__ = [
@@ -33,4 +33,5 @@ __all__ = [
     "Simulation",
     "Specimen",
     "Study",
+    "Voxels",
 ]

@@ -24,8 +24,8 @@ class Field:
     """Points (N, dimension) and named values, each (N,) or (N, components).
 
     With a `grid_shape`, the points are that grid's in row-major order. `weights` are the
-    quadrature weights, such as the volume that each point stands for. With `times`, the values
-    that change have them as their second axis.
+    quadrature weights, such as the volume that each point stands for. The values named in
+    `changing` have the `times` as their second axis.
     """
 
     points: Floats
@@ -35,6 +35,7 @@ class Field:
     weights: Floats | None = None
     cells: Cells | None = None
     times: NDArray[np.float64] | None = None
+    changing: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name, values in self.values.items():
@@ -69,16 +70,13 @@ class Field:
             units=self.units,
             weights=None if self.weights is None else self.weights[index],
             times=self.times,
+            changing=self.changing,
         )
-
-    def changes(self, name: str) -> bool:
-        """Whether the named values have an axis of time."""
-        return self.times is not None and self.values[name].shape[1:2] == self.times.shape
 
     def at(self, step: int) -> "Field":
         """The field at one of its times."""
-        values = {n: v[:, step] if self.changes(n) else v for n, v in self.values.items()}
-        return replace(self, values=values, times=None)
+        values = {n: v[:, step] if n in self.changing else v for n, v in self.values.items()}
+        return replace(self, values=values, times=None, changing=())
 
 
 @dataclass(frozen=True, kw_only=True)

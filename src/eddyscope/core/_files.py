@@ -1,7 +1,10 @@
 """Writes that a crash cannot tear, and folders that one run owns."""
 
 import json
+import logging
+import math
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +13,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from eddyscope.core._errors import InputError
+
+_log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
@@ -57,6 +62,20 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+def make_folder(folder: Path) -> None:
+    with _writable(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+def in_words(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size > 1e9 else f"{math.ceil(size / 1e6)} MB"
+
+
+def warn_if_short(folder: Path, size: float) -> None:
+    if (free := shutil.disk_usage(folder).free) < size:
+        _log.warning("Only %s is free in %s. Make room before it fills.", in_words(free), folder)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
@@ -95,8 +114,7 @@ def owning(folder: Path, *, marker: str, settings: dict[str, Any]) -> Iterator[N
 
     The file `marker` records the settings, so that a later run resumes only the same work.
     """
-    with _writable(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     record = folder / marker
     if not record.exists() and any(not p.name.startswith(".") for p in folder.iterdir()):
         raise InputError(f"{folder} already holds other files.\nChoose a new or empty folder.")

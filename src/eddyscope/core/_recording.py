@@ -36,6 +36,11 @@ class Recording:
     pulse: float | None = None  # how long it lasts
     rig: Rig | None = None  # where the recording states its whole rig, as simulated ones do
 
+    @property
+    def in_counts(self) -> bool:
+        """Of an unknown unit, whole numbers are taken as counts and others as degrees."""
+        return self.frames.dtype.kind != "f" if self.unit is None else self.unit == "counts"
+
     def blocks(self, values: int = 8_000_000) -> list[slice]:
         """Runs of frames, each small enough to hold in memory."""
         count, rows, columns = self.frames.shape

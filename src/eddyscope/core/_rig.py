@@ -95,6 +95,10 @@ class Specimen(Settings):
     def size(self) -> NDArray[np.float64]:
         return np.array(self.size_mm) * MM
 
+    def holds(self, points: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which points lie in the block, or as near to it as single precision leaves them."""
+        return np.all(np.abs(points / self.size + (0, 0, 0.5)) < 0.5 + 1e-6, axis=1)
+
 
 class Excitation(Settings):
     frequencies_khz: Annotated[tuple[Positive, ...], OneOrMore, Field(min_length=1)] = (25.0,)
@@ -138,6 +142,9 @@ class Rig(SettingsFile):
             raise ValueError("camera.centre_mm is off the specimen. Move it onto the top face.")
         if np.any(np.abs(self.coil.centre_mm) > half + 100):
             raise ValueError("coil.centre_mm is over 100 mm from the specimen. Move it nearer.")
+        low, high = self.camera.range_c
+        if self.camera.bits is not None and not low <= self.specimen.ambient_c < high:
+            raise ValueError("specimen.ambient_c is outside camera.range_c. Widen the range.")
         if self.camera.fps * self.excitation.pulse_s < 1:
             raise ValueError("no frame falls within the pulse. Raise camera.fps.")
         if self.frame_count * self.camera.rows * self.camera.columns > MOST_CAMERA_VALUES:

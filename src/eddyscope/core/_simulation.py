@@ -100,4 +100,5 @@ class Simulation:
     responses: tuple[Response, ...]
     warnings: tuple[Notice, ...] = ()
     solver: str = "surface"
+    quality: str = "standard"
     family: str | None = None  # of a specimen from the catalogue

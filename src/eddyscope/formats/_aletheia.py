@@ -1,19 +1,23 @@
 """The folder layout of the published Aletheia dataset."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
+import scipy.spatial
 
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._families import FAMILIES
-from eddyscope.core._field import Field
-from eddyscope.core._files import owning, write_json
+from eddyscope.core._field import Field, Floats
+from eddyscope.core._files import in_words, owning, warn_if_short, write_json
 from eddyscope.core._progress import Progress
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 from eddyscope.formats._dataset import Dataset, manifest
 from eddyscope.formats._specimen import read_specimen
 from eddyscope.formats._writing import write_field
+
+_log = logging.getLogger(__name__)
 
 _FAMILY_FOLDERS = {
     "single": "singlelayer",
@@ -29,6 +33,7 @@ _SET_FOLDERS = {
     "irregular": "unstructured_data",
 }
 _SOURCES = {"average": "heat_source", "point": "point_heat_source"}
+_BYTES_PER_VALUE = 5
 _TRUTH = "truth.json"
 
 
@@ -45,6 +50,14 @@ def write_aletheia(dataset: Dataset, out: Path, *, heat_source: str, progress: P
         )
     settings = manifest(dataset.study) | {"kind": "aletheia", "heat_source": heat_source}
     with owning(out, marker="converted.json", settings=settings):
+        study = dataset.study
+        points = sum(len(f.points) for f in study.sampling.point_sets(study.specimen.size).values())
+        values = len(study.excitation.frequencies) * len(
+            study.sampling.times(study.excitation.pulse_s)
+        )
+        size = len(dataset) * points * values * _BYTES_PER_VALUE
+        _log.info("Expect about %s on disk.", in_words(size))
+        warn_if_short(out, size)
         for done, path in enumerate(dataset.paths):
             progress("Converting", done, len(dataset))
             folder = out / _place(read_specimen(path, fields=False), path.stem)
@@ -63,6 +76,15 @@ def _place(specimen: Simulation, stem: str) -> Path:
     return Path("population", stem)
 
 
+def _filled(field: Field) -> Floats:
+    """A point in a crack takes the temperature of the nearest one in steel."""
+    kelvin = field.values["temperature"].copy()
+    if (empty := np.isnan(kelvin[:, 0])).any():
+        tree = scipy.spatial.KDTree(field.points[~empty], balanced_tree=False)
+        kelvin[empty] = kelvin[~empty][tree.query(field.points[empty])[1]]
+    return kelvin
+
+
 def _write_specimen(specimen: Simulation, folder: Path, source: str) -> None:
     scene = specimen.scene
     for response, current in zip(specimen.responses, scene.excitation.currents, strict=True):
@@ -76,7 +98,7 @@ def _write_specimen(specimen: Simulation, folder: Path, source: str) -> None:
             labels = [f"Temperature_@_t={time:0{width}.6f}" for time in field.times]
             arrays = {
                 "Tsurf" if name == "surface" else "T": dict(
-                    zip(labels, np.ascontiguousarray(field.values["temperature"].T), strict=True)
+                    zip(labels, np.ascontiguousarray(_filled(field).T), strict=True)
                 )
             }
             if source in field.values:

@@ -25,7 +25,10 @@ def specimen_path(folder: Path, index: int) -> Path:
 
 
 class Dataset(Sequence[Simulation]):
-    """The specimens of a folder that `generate` wrote, read as they are asked for."""
+    """The specimens of a folder that `generate` wrote, read as they are asked for.
+
+    `numbers` gives each one's number in the study, since some may be missing.
+    """
 
     def __init__(self, folder: PathLike):
         self.folder = Path(folder)
@@ -35,9 +38,10 @@ class Dataset(Sequence[Simulation]):
                 "Name a folder that `eddyscope generate` wrote."
             )
         content = read_json(self.folder / MANIFEST, newest_version=FORMAT_VERSION)
-        self.paths = sorted(self.folder.glob("specimen*.h5"))
+        self.paths = sorted(self.folder.glob(f"specimen{'[0-9]' * 6}.h5"))
+        self.numbers = [int(path.stem.removeprefix("specimen")) for path in self.paths]
         self.study = Study.checked(
-            content.get("study", {}) | {"count": max(len(self.paths), 1)}, source=folder
+            content.get("study", {}) | {"count": max(self.numbers, default=0) + 1}, source=folder
         )
 
     @property

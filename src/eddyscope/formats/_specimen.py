@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+import eddyscope
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
 from eddyscope.core._files import check_version, replacing
@@ -22,7 +23,7 @@ _POINTS = "points"
 _STEP = 1e-5  # of the highest rise: what the modes are rounded to
 
 
-def specimen_bytes(simulation: Simulation) -> bytes:
+def specimen_bytes(simulation: Simulation, *, size_factor: float = 1.0) -> bytes:
     """The whole file, so that the process of a solve can pack it and another one store it."""
     scene, buffer = simulation.scene, io.BytesIO()
     with h5py.File(buffer, "w", track_order=True) as file:
@@ -34,6 +35,9 @@ def specimen_bytes(simulation: Simulation) -> bytes:
             warnings=json.dumps([notice.as_json() for notice in simulation.warnings]),
             layer_depths_m=simulation.voxels.depths,
             solver=simulation.solver,
+            quality=simulation.quality,
+            size_factor=size_factor,
+            eddyscope_version=eddyscope.__version__,
             family=simulation.family or "",
         )
         for response in simulation.responses:
@@ -80,6 +84,7 @@ def read_specimen(path: Path, *, fields: bool = True) -> Simulation:
                 ),
                 warnings=tuple(map(Notice.from_json, json.loads(file.attrs["warnings"]))),
                 solver=file.attrs.get("solver", "surface"),
+                quality=file.attrs.get("quality", "standard"),
                 family=file.attrs.get("family") or None,
             )
     except (OSError, KeyError):
@@ -131,6 +136,7 @@ def _read_fields(group: h5py.Group, ambient: np.float32) -> list[Field]:
             units={name: FIELD_UNITS[name] for name in ("temperature", *sources)},
             weights=weights,
             times=group.attrs["times_s"],
+            changing=("temperature",),
             grid_shape=tuple(group.attrs["grid_shape"].tolist()) or None,
         )
         for number, courses in enumerate(group["courses_k"][:].astype(np.float32))

@@ -30,6 +30,7 @@ def read_vtk(path: Path) -> Field:
     values = {name: np.array(array) for name, array in mesh.point_data.items()}
     return Field(
         weights=values.pop(_WEIGHTS) if notes.get("weights") else None,
+        changing=tuple(notes.get("changing", ())),
         times=np.array(notes["times"]) if notes.get("times") else None,
         points=np.array(mesh.points, dtype=float)[:, : notes.get("dimension", 3)],
         values={name: array for name, array in values.items() if is_numeric(array)},
@@ -60,6 +61,7 @@ def write_vtk(field: Field, path: Path) -> None:
         mesh.point_data[_WEIGHTS] = field.weights
     notes = {
         "weights": field.weights is not None,
+        "changing": field.changing,
         "times": None if field.times is None else field.times.tolist(),
         "dimension": field.dimension,
         "units": dict(field.units),

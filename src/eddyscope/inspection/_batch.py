@@ -54,7 +54,10 @@ def inspect_files(
     return outcomes
 
 
-def open_with_rig(file: PathLike, rig: Rig | None, flags: RecordingOptions) -> Recording:
+def open_with_rig(
+    file: PathLike, rig: Rig | None, flags: RecordingOptions, *, keep_frequency: bool = False
+) -> Recording:
+    """Flags override the rig, and the rig the file: but for its frequency, if that is kept."""
     if rig is None:
         return read_recording(file, **flags)
     stated = rig.model_dump(exclude_unset=True, include=set(Rig.model_fields))
@@ -64,7 +67,7 @@ def open_with_rig(file: PathLike, rig: Rig | None, flags: RecordingOptions) -> R
     for key in ("fps", "pixel_mm"):
         if options.get(key) is None:
             options[key] = camera.get(key)
-    if options.get("frequency_khz") is None and len(frequencies) == 1:
+    if options.get("frequency_khz") is None and len(frequencies) == 1 and not keep_frequency:
         options["frequency_khz"] = frequencies[0]
     recording = read_recording(file, **options)
     if recording.frequency is None and len(frequencies) > 1:

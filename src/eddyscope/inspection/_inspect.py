@@ -25,9 +25,8 @@ def inspect(recording: Recording, model: InspectionModel | None = None) -> Inspe
     model = load_inspection_model() if model is None else model
     assumed: dict[str, Any] = {}
     if recording.unit is None:
-        assumed["unit"] = "degrees" if recording.frames.dtype.kind == "f" else "counts"
-    in_counts = "counts" in (recording.unit, assumed.get("unit"))
-    rise_unit = "counts" if in_counts else "K"
+        assumed["unit"] = "counts" if recording.in_counts else "degrees"
+    rise_unit = "counts" if recording.in_counts else "K"
     times = _times(recording, assumed)
     seen = survey(model, recording, times)
 
@@ -51,7 +50,7 @@ def inspect(recording: Recording, model: InspectionModel | None = None) -> Inspe
             )
         # Counts do not tell how strong the heating was, so they get the model's own current.
         source = model.study.voxels.field(
-            model.from_excess(excess) * (1 if in_counts else seen.features.level)
+            model.from_excess(excess) * (1 if recording.in_counts else seen.features.level)
         )
 
     return Inspection(

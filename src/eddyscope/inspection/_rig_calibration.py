@@ -19,8 +19,8 @@ from eddyscope.inspection._detect import find_patches, phase_contrast, phase_of,
 from eddyscope.inspection._prepare import Prepared, prepare
 from eddyscope.inspection._rig_fit import Fit, Observed
 from eddyscope.inspection._rig_parameters import NAMES, moved, parameters
-from eddyscope.jobs._isolation import call_isolated
 from eddyscope.simulation._limits import limits
+from eddyscope.simulation._simulate import on_any_mesh
 
 _TOLERANCE_K = 1.0  # what Aletheia's authors report for their own calibration
 _MOST_POINTS = 4000
@@ -78,7 +78,7 @@ def calibrate(
         np.abs(xy) < rig.specimen.size[:2] / 2 - stride * rig.camera.pixel_size, axis=1
     )
     observed = [_observed(recording, rig, stride, on_steel) for recording in recordings]
-    result: Fit = call_isolated(
+    result: Fit = on_any_mesh(
         "eddyscope.inspection._rig_fit:fit_rig",
         rig,
         chosen,
@@ -135,50 +135,62 @@ def calibrate(
 
 def _starting_rig(recordings: Sequence[Recording], rig: Rig) -> Rig:
     """The rig with the recordings' frames, pixels and frequencies, and every current stated."""
+    _check(recordings, rig)
+    first, content = recordings[0], rig.rig.model_dump()
+    excitation, camera = rig.excitation, content["camera"]
+    khz = {_khz(recording, rig) for recording in recordings}
+    if "frequencies_khz" in excitation.model_fields_set:
+        khz |= set(excitation.frequencies_khz)
+    currents = Excitation(frequencies_khz=tuple(sorted(khz))).currents
+    if excitation.currents_a:
+        stated = np.transpose(
+            sorted(zip(excitation.frequencies_khz, excitation.currents_a, strict=True))
+        )
+        currents = tuple(np.interp(sorted(khz), stated[0], stated[1]).tolist())
+    content["excitation"] = {
+        "frequencies_khz": sorted(khz),
+        "currents_a": currents,
+        "pulse_s": first.pulse or excitation.pulse_s,
+    }
+    camera["rows"], camera["columns"] = first.frames.shape[1:]
+    if first.pixel_size:
+        camera["pixel_mm"] = round(first.pixel_size / MM, 9)
+    if first.times is not None and len(first.times) > 1:
+        camera["fps"] = round(1 / float(np.median(np.diff(first.times))), 6)
+    return Rig.checked(content, source=f"The rig, applied to {first.name},")
+
+
+def _khz(recording: Recording, rig: Rig) -> float:
+    return (
+        round(recording.frequency / 1e3, 9)
+        if recording.frequency
+        else rig.excitation.frequencies_khz[0]
+    )
+
+
+def _check(recordings: Sequence[Recording], rig: Rig) -> None:
     if not recordings:
         raise InputError("There is nothing to calibrate on.\nName at least one recording.")
-    first, excitation = recordings[0], rig.excitation
-    currents = dict(zip(excitation.frequencies_khz, excitation.currents, strict=True))
-    seen = set()
+    first = recordings[0]
     for recording in recordings:
-        if recording.unit == "counts" or (
-            recording.unit is None and recording.frames.dtype.kind != "f"
-        ):
+        if recording.in_counts:
             raise InputError(
                 f"{recording.name} is in counts, and a calibration needs temperatures.\n"
                 "Export it in degrees, or pass --unit if these whole numbers are degrees."
             )
-        if (recording.frames.shape[1:], recording.pixel_size) != (
-            first.frames.shape[1:],
-            first.pixel_size,
+        if (
+            recording.frames.shape[1:] != first.frames.shape[1:]
+            or recording.pixel_size != first.pixel_size
         ):
             raise InputError(
                 f"{recording.name} and {first.name} differ in their pixels.\n"
                 "Calibrate on recordings of one camera and view."
             )
-        if recording.frequency is None and len(currents) > 1:
+        if recording.frequency is None and len(rig.excitation.frequencies) > 1:
             raise InputError(
                 f"{recording.name} does not state its frequency, and the rig has several.\n"
                 "Pass --frequency-khz."
             )
-        seen.add(
-            recording.frequency / 1e3 if recording.frequency else excitation.frequencies_khz[0]
-        )
-    if "frequencies_khz" not in excitation.model_fields_set:
-        currents = dict.fromkeys(seen, excitation.currents[0]) if excitation.currents_a else {}
-    for khz in seen - set(currents):
-        currents[khz] = Excitation(frequencies_khz=(khz,)).currents[0]
-    content = rig.rig.model_dump()
-    content["excitation"] |= {
-        "frequencies_khz": sorted(currents),
-        "currents_a": [currents[f] for f in sorted(currents)],
-    }
-    content["excitation"]["pulse_s"] = first.pulse or excitation.pulse_s
-    content["camera"] |= dict(zip(("rows", "columns"), first.frames.shape[1:], strict=True))
-    content["camera"]["pixel_mm"] = (
-        first.pixel_size / MM if first.pixel_size else rig.camera.pixel_mm
-    )
-    return Rig.checked(content, source=f"The rig, applied to {first.name},")
 
 
 def _observed(recording: Recording, rig: Rig, stride: int, on_steel: NDArray[np.bool_]) -> Observed:
@@ -202,9 +214,8 @@ def _observed(recording: Recording, rig: Rig, stride: int, on_steel: NDArray[np.
     pulses = prepared.times[kept] / pulse
     windows = np.array([(pulses > low) & (pulses <= high) for low, high in _WINDOWS], dtype=float)
     windows = windows[windows.any(axis=1)]
-    khz = recording.frequency / 1e3 if recording.frequency else rig.excitation.frequencies_khz[0]
     return Observed(
-        frequency=rig.excitation.frequencies_khz.index(khz),
+        frequency=rig.excitation.frequencies_khz.index(_khz(recording, rig)),
         times=prepared.times[kept],
         used=used,
         rise=_binned(prepared.rise[kept], stride)[:, on_steel][:, used] / rig.camera.emissivity,

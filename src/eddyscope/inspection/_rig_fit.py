@@ -40,10 +40,16 @@ class Fit:
     settled: bool
 
 
-def fit_rig(rig: Rig, chosen: Sequence[Parameter], xy: Array, observed: Sequence[Observed]) -> Fit:
+def fit_rig(
+    rig: Rig,
+    chosen: Sequence[Parameter],
+    xy: Array,
+    observed: Sequence[Observed],
+    size_factor: float,
+) -> Fit:
     from eddyscope.simulation._sound import SoundBlock
 
-    block = SoundBlock(rig, xy)
+    block = SoundBlock(rig, xy, size_factor)
     times = [
         np.unique(np.concatenate([[0.0], *(o.times for o in observed if o.frequency == n)]))
         for n in range(len(rig.excitation.frequencies))

@@ -14,6 +14,8 @@ from eddyscope.jobs._isolation import JobError
 if TYPE_CHECKING:
     from distributed import Client
 
+_log = logging.getLogger(__name__)
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -104,4 +106,6 @@ def _client(workers: int, scheduler: str | None) -> Iterator["Client"]:
             "Check the address, or leave out --scheduler to work on this computer."
         ) from None
     with client:
+        if not client.nthreads():
+            _log.warning("The scheduler at %s has no workers yet. Waiting for one.", scheduler)
         yield client

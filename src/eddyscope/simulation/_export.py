@@ -37,6 +37,7 @@ def write_simulation(simulation: Simulation, out: PathLike, *, seed: int = 0) ->
         "scene": simulation.scene.model_dump(mode="json", exclude_none=True),
         "cracks": [crack.truth for crack in simulation.scene.cracks],
         "solver": simulation.solver,
+        "quality": simulation.quality,
         "seed": seed,
         "results": results,
         "warnings": [notice.as_json() for notice in simulation.warnings],

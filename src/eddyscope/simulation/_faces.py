@@ -12,7 +12,7 @@ import shapely
 from ngsolve.comp import IntegrationRuleSpaceSurface
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from eddyscope.simulation._solution import Array
 
 COORDINATES = ngsolve.CF((ngsolve.x, ngsolve.y, ngsolve.z))
 # Rules exact to twice this degree, since tanh(gamma d) varies within an element beside a crack.

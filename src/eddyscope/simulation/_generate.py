@@ -2,11 +2,11 @@
 
 import logging
 import math
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from eddyscope.core._files import PathLike, owning, write_json
+from eddyscope.core._errors import InputError
+from eddyscope.core._files import PathLike, in_words, owning, warn_if_short, write_json
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._study import Study
 from eddyscope.formats._dataset import FAILURES, MANIFEST, manifest, specimen_path
@@ -17,9 +17,7 @@ from eddyscope.simulation._simulate import Request, isolated
 
 _log = logging.getLogger(__name__)
 
-# Rough seconds on one core: for a specimen, and for each of its frequencies.
-_SECONDS = {"surface": (7, 0.4), "section": (6, 2), "volume": (20, 120)}
-_QUALITY_COST = {"draft": 0.6, "standard": 1, "fine": 4}
+_HOPELESS = 10  # failures, with no success before them
 _BYTES_PER_CAMERA_VALUE = 3
 _BYTES_PER_POINT = 40, 6  # for all frequencies, and for each
 
@@ -51,7 +49,13 @@ def generate(
         missing = [(i, r) for i, r in enumerate(requests) if not specimen_path(folder, i).exists()]
         kept, failed = study.count - len(missing), {}
         if missing:
-            _announce(study, len(missing), folder, None if scheduler else workers or core_count())
+            _announce(
+                study,
+                len(missing),
+                requests[0].seconds,
+                folder,
+                None if scheduler else workers or core_count(),
+            )
         progress("Simulating", kept, study.count)
         results = as_finished(_solve, missing, workers=workers, scheduler=scheduler)
         for done, ((index, _), result) in enumerate(results, start=kept + 1):
@@ -59,6 +63,11 @@ def generate(
                 failed[index] = str(result)
                 causes = {str(number): cause for number, cause in sorted(failed.items())}
                 write_json(folder / FAILURES, {"format_version": 1, "failed": causes})
+                _log.warning("Specimen %d is left out. %s", index, result)
+                if len(failed) == done - kept == _HOPELESS and not kept:
+                    raise JobError(
+                        f"The first {_HOPELESS} specimens all failed, so the rest are not tried."
+                    )
             else:
                 write_specimen(specimen_path(folder, index), result)
             progress("Simulating", done, study.count)
@@ -68,14 +77,15 @@ def generate(
 
 
 def _solve(item: tuple[int, Request]) -> bytes:
-    return isolated(item[1], "eddyscope.simulation._solve:solve_and_pack")
+    try:
+        return isolated(item[1], "eddyscope.simulation._solve:solve_and_pack")
+    except (InputError, OSError) as error:  # of this specimen or its worker, so the rest go on
+        raise JobError(str(error)) from None
 
 
-def _announce(study: Study, count: int, folder: Path, workers: int | None) -> None:
+def _announce(study: Study, count: int, seconds: float, folder: Path, workers: int | None) -> None:
     frequencies = len(study.excitation.frequencies)
     points = sum(len(f.points) for f in study.sampling.point_sets(study.specimen.size).values())
-    once, each = _SECONDS[study.solver]
-    seconds = (once + each * frequencies) * _QUALITY_COST[study.quality] * (1.5 if points else 1)
     values = study.frame_count * study.camera.rows * study.camera.columns * frequencies
     size = count * (
         values * _BYTES_PER_CAMERA_VALUE
@@ -86,12 +96,7 @@ def _announce(study: Study, count: int, folder: Path, workers: int | None) -> No
         "Expect about %s %s, and %s on disk, for %s. If it stops, the same command goes on.",
         f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min",
         f"with {workers} at a time" if workers else "of one core, shared among the cluster's",
-        _in_words(size),
+        in_words(size),
         f"{count:,} specimens" if count > 1 else "one specimen",
     )
-    if (free := shutil.disk_usage(folder).free) < size:
-        _log.warning("Only %s is free in %s. Make room before it fills.", _in_words(free), folder)
-
-
-def _in_words(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size > 1e9 else f"{math.ceil(size / 1e6)} MB"
+    warn_if_short(folder, size)

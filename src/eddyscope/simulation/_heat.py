@@ -17,8 +17,9 @@ from ngsolve import dx, grad
 from numpy.typing import NDArray
 
 from eddyscope.core._rig import Material, Rig
-from eddyscope.simulation._faces import Array, as_scipy
+from eddyscope.simulation._faces import as_scipy
 from eddyscope.simulation._factor import Factored
+from eddyscope.simulation._solution import Array
 from eddyscope.simulation._steel import evaluate
 
 _WEAKEST_LOAD = 1e-3  # of the strongest, among the shapes that the loads are made of

@@ -23,9 +23,10 @@ from eddyscope.core._crack import Crack
 from eddyscope.core._rig import Material
 from eddyscope.core._settings import MM
 from eddyscope.simulation._coil import Drive
-from eddyscope.simulation._faces import Array, Faces, as_scipy
+from eddyscope.simulation._faces import Faces, as_scipy
 from eddyscope.simulation._factor import Factored
 from eddyscope.simulation._reduced import Phasors, ReducedBasis, times
+from eddyscope.simulation._solution import Array
 from eddyscope.simulation._wedge import THICK, half_thickness
 
 _RIM_LOSS = 1.4  # extra loss on narrow faces, in skin depths per width; fitted to 2D solutions

@@ -13,6 +13,8 @@ from eddyscope.core._simulation import Notice
 
 _THICKEST_SKIN = 0.5 * MM
 _LIGAMENT_IN_SKIN_DEPTHS = 1.5
+_AS_COARSE = {"draft": 1.6, "standard": 1.0, "fine": 0.6}
+_FINER = " or a finer quality", ""
 _THINNEST_RESOLVED = 0.07 * MM
 VIEW_CELLS = 800  # a wider view is meshed more coarsely, to bound the cost
 
@@ -35,7 +37,7 @@ def check_solvable(scene: Scene, solver: str) -> None:
         )
 
 
-def limits(scene: Scene, solver: str) -> Iterator[Notice]:
+def limits(scene: Scene, solver: str, quality: str = "standard") -> Iterator[Notice]:
     material, frequencies = scene.specimen.material, sorted(scene.excitation.frequencies)
 
     def where(outside: list[float], code: str, message: str) -> Iterator[Notice]:
@@ -60,12 +62,13 @@ def limits(scene: Scene, solver: str) -> Iterator[Notice]:
         )
     for number, crack in enumerate(scene.cracks, start=1):
         if solver == "surface":
+            resolved = material.skin_depth(frequencies[0]) >= _THINNEST_RESOLVED
+            better = "volume" if resolved and not crack.full else "section"
             yield from where(
-                [f for f in frequencies if _is_thin(crack, material.skin_depth(f))],
+                [f for f in frequencies if _is_thin(crack, scene, f)],
                 "thin_ligament",
-                f"the steel over crack {number} is too thin for the surface solver, and its "
-                f"temperature may be off by 10%. Use the {'section' if crack.full else 'volume'} "
-                "solver.",
+                f"the steel by crack {number} is too thin for the surface solver, and its "
+                f"temperature may be off by 10% or more. Use the {better} solver.",
             )
         if solver == "section" and not crack.full:
             yield Notice(
@@ -77,16 +80,20 @@ def limits(scene: Scene, solver: str) -> Iterator[Notice]:
     seen = np.minimum(
         np.array([camera.columns, camera.rows]) * camera.pixel_size, scene.specimen.size[:2]
     )
-    if solver == "surface" and max(math.sqrt(seen.prod() / VIEW_CELLS), 0.7 * MM) > 1.2 * reach:
+    element = max(math.sqrt(seen.prod() / VIEW_CELLS), 0.7 * MM) * _AS_COARSE[quality]
+    if solver == "surface" and element > reach:
         yield Notice(
             "coarse_mesh",
             f"Heat spreads {reach / MM:.2g} mm during the pulse, less than an element, so the rise "
-            "may be off by several percent. Use the fine quality, or a smaller view.",
+            f"may be off by several percent. Use a smaller view{_FINER[quality == 'fine']}.",
         )
 
 
-def _is_thin(crack: Crack, skin_depth: float) -> bool:
+def _is_thin(crack: Crack, scene: Scene, frequency: float) -> bool:
+    skin_depth = scene.specimen.material.skin_depth(frequency)
     least = _LIGAMENT_IN_SKIN_DEPTHS * skin_depth
+    if scene.specimen.size[2] - crack.depth < 2 * least:  # a skin on either side
+        return True
     if crack.buried:
         return crack.cover_mm * MM < least
     tips = [-limb.corners[1:3, 1].max() for limb in crack.limbs]

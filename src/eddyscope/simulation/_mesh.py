@@ -63,16 +63,21 @@ class ElementSizes:
         return [tuple(point) for point in points / (1, self.stretch, 1)]
 
 
+def stretched(sizes: ElementSizes, scene: Scene) -> ElementSizes:
+    """Where every crack crosses the block along y, little changes that way."""
+    height = min(path[:, 2].min() for path in scene.coil.paths)
+    along_y = [crack.full and abs(crack.axes[1, 0]) < 1e-12 for crack in scene.cracks]
+    if along_y and all(along_y) and height >= _LOWEST_COIL_TO_STRETCH:
+        return replace(sizes, stretch=STRETCH, top=sizes.top / math.sqrt(STRETCH))
+    return sizes
+
+
 def mesh_scene(scene: Scene, sizes: ElementSizes) -> ngsolve.Mesh:
     """The block in a box of air.
 
     The whole view is refined, cracked or sound, so that mesh noise does not betray a crack.
     """
     x, y, z = scene.specimen.size_mm
-    height = min(path[:, 2].min() for path in scene.coil.paths)
-    along_y = [crack.full and abs(crack.axes[1, 0]) < 1e-12 for crack in scene.cracks]
-    if along_y and all(along_y) and height >= _LOWEST_COIL_TO_STRETCH:
-        sizes = replace(sizes, stretch=STRETCH, top=sizes.top / math.sqrt(STRETCH))
     block = sizes.box((-x / 2, -y / 2, -z), (x / 2, y / 2, 0))
     block.faces.name, block.faces.maxh = "side", max(sizes.side, max(x, y, z) / 16)
     top = block.faces.Max(occ.Z)

@@ -29,9 +29,7 @@ def noise_of(camera: Camera) -> Noise:
 def _quiet_frames(path: Path) -> Frames:
     """The frames before any heating, each less their common mean."""
     recording = read_recording(path)
-    if recording.unit == "counts" or (
-        recording.unit is None and recording.frames.dtype.kind != "f"
-    ):
+    if recording.in_counts:
         raise InputError(
             f"{path} is in counts, so its noise has no size in kelvin.\n"
             "Give camera.noise_from a recording in degrees."

@@ -53,7 +53,7 @@ class Lattice:
         source = scipy.ndimage.map_coordinates(
             power.reshape(self._shape) / self._volumes, index, order=1, mode="nearest"
         )
-        inside = np.all((index > -1e-6) & (index < last + 1e-6), axis=0)
+        inside = np.all((index > -1e-3) & (index < last + 1e-3), axis=0)
         return np.where(inside, source, 0).astype(np.float32)
 
     def _index(self, points: Floats) -> Array:
@@ -72,7 +72,9 @@ def sampled(solution: Solution, scene: Scene, sets: Mapping[str, Field]) -> list
         if name != "surface"
     }
     packets = solution.packets(min((own.steps.min() for own in lattices.values()), default=MM) / 2)
-    values = {name: _values(solution, f.points.astype(float), times) for name, f in sets.items()}
+    values = {
+        name: _values(solution, _onto_block(f.points, scene), times) for name, f in sets.items()
+    }
     results = []
     for _ in scene.excitation.frequencies:
         result, parcels = {}, next(packets) if lattices else None
@@ -94,7 +96,15 @@ def with_temperature(field: Field, rise: Floats, scene: Scene) -> Field:
         values={"temperature": kelvin},
         units={"temperature": FIELD_UNITS["temperature"]},
         times=scene.sampling.times(scene.excitation.pulse_s),
+        changing=("temperature",),
     )
+
+
+def _onto_block(points: Floats, scene: Scene) -> Array:
+    """Points of a face that rounding has left just outside it are put back."""
+    size = scene.specimen.size
+    clipped = np.clip(points, size * (-0.5, -0.5, -1), size * (0.5, 0.5, 0))
+    return np.where(scene.specimen.holds(points)[:, None], clipped, points)
 
 
 def _values(solution: Solution, points: Array, times: Array) -> Iterator[tuple[Floats, Floats]]:

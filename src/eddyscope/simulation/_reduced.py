@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from eddyscope.simulation._solution import Array
+
 Phasors = NDArray[Any]
 
 _MOST_VECTORS = 400

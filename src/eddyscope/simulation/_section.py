@@ -22,10 +22,12 @@ from eddyscope.simulation._cross_section import current_across, current_along, m
 from eddyscope.simulation._faces import Faces
 from eddyscope.simulation._heat import Conduction
 from eddyscope.simulation._impedance import Impedance
+from eddyscope.simulation._locate import among, locate
 from eddyscope.simulation._mesh import SKIN, ElementSizes, mesh_scene
 from eddyscope.simulation._outline import outline
+from eddyscope.simulation._parcels import parcels
 from eddyscope.simulation._solution import Array, Discretisation, Packets, Top
-from eddyscope.simulation._steel import among, evaluate, locate, parcels, steel_mesh
+from eddyscope.simulation._steel import evaluate, steel_mesh
 from eddyscope.simulation._view import View, binned, bounds
 
 # From points (N, 2) of the top face to |H|² as (F, 2, N): along the cracks, then across them.

@@ -9,20 +9,29 @@ from numpy.typing import ArrayLike
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._field import Field
 from eddyscope.core._scene import Scene
+from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Quality, Simulation, Voxels
 from eddyscope.jobs._isolation import JobError, call_isolated
 from eddyscope.simulation._limits import check_solvable
 from eddyscope.simulation._noise import noise_of
 
+
+@dataclass(frozen=True)
+class Solver:
+    function: str
+    seconds: tuple[float, float]  # roughly, on one core: for a specimen, and for each frequency
+
+
 SOLVERS = {
-    "surface": "eddyscope.simulation._surface:solve_surface",
-    "section": "eddyscope.simulation._section:solve_section",
-    "volume": "eddyscope.simulation._volume:solve_volume",
+    "surface": Solver("eddyscope.simulation._surface:solve_surface", (10, 0.5)),
+    "section": Solver("eddyscope.simulation._section:solve_section", (8, 3)),
+    "volume": Solver("eddyscope.simulation._volume:solve_volume", (30, 200)),
 }
+_QUALITY_COST = {"draft": 0.6, "standard": 1, "fine": 6}
 
 # Netgen's failures depend on the element size, so a slightly different one usually passes.
 RETRY_FACTORS = (1.0, 0.93, 1.07, 0.85)
-_SECONDS_PER_CRACK_AND_FREQUENCY = {"surface": 180, "section": 180, "volume": 1800}
+_PATIENCE = 30  # times the expected seconds, after which a solve counts as hung
 _MOST_POINT_VALUES = 500_000_000
 
 
@@ -45,6 +54,15 @@ class Request:
                 raise InputError(f"There is no {name} '{value}'. {suggestion(value, choices)}")
         check_solvable(self.scene, self.solver)
 
+    @property
+    def seconds(self) -> float:
+        """A rough guess at its cost."""
+        once, each = SOLVERS[self.solver].seconds
+        seconds = once * max(len(self.scene.cracks), 1) + each * len(
+            self.scene.excitation.frequencies
+        )
+        return seconds * _QUALITY_COST[self.quality] * (1.4 if self.scene.sampling.points else 1)
+
 
 def simulate(
     scene: Scene,
@@ -66,14 +84,15 @@ def simulate(
 
 
 def isolated(request: Request, function: str = "eddyscope.simulation._solve:solve") -> Any:
-    """Call `function` with the request and a factor on the element sizes, until a mesh works."""
-    work = len(request.scene.cracks) + len(request.scene.excitation.frequencies)
-    timeout = _SECONDS_PER_CRACK_AND_FREQUENCY[request.solver] * work
-    timeout *= 8 if request.quality == "fine" else 1
+    return on_any_mesh(function, request, timeout=_PATIENCE * request.seconds)
+
+
+def on_any_mesh(function: str, *arguments: Any, timeout: float) -> Any:
+    """Call `function` with the arguments and a factor on the element sizes, until a mesh works."""
     causes = []
     for factor in RETRY_FACTORS:
         try:
-            return call_isolated(function, request, factor, timeout=timeout)
+            return call_isolated(function, *arguments, factor, timeout=timeout)
         except JobError as error:
             causes.append(str(error))
     raise JobError(f"The solver failed on {len(causes)} meshes: {'; '.join(dict.fromkeys(causes))}")
@@ -89,11 +108,12 @@ def _checked(points: Field | ArrayLike, scene: Scene) -> Field:
         raise InputError(
             "The points are not rows of three finite numbers.\nGive x, y and z for each."
         )
-    size, excitation = scene.specimen.size, scene.excitation
-    if not np.all(np.abs(field.points + (0, 0, size[2] / 2)) <= size / 2 + 1e-9, axis=1).any():  # noqa: RUF005
+    excitation = scene.excitation
+    inside, in_mm = (scene.specimen.holds(field.points * unit).mean() for unit in (1, MM))
+    if inside == 0 or (inside < 0.5 < in_mm and np.abs(field.points).max() > 1):
         raise InputError(
-            "None of the points lies in the specimen.\nGive them in metres from the middle of the "
-            "top face, with z negative inside."
+            f"Only {inside:.0%} of the points lie in the specimen.\nGive them in metres from the "
+            "middle of the top face, with z negative inside."
         )
     count = len(field.points) * len(scene.sampling.times(excitation.pulse_s))
     if count * len(excitation.frequencies) > _MOST_POINT_VALUES:

@@ -23,19 +23,20 @@ def solve(request: Request, size_factor: float = 1.0) -> Simulation:
     if request.points is not None:
         sets["points"] = replace(request.points, values={}, units={}, times=None)
     discretisation = Discretisation(request.quality, request.size_factor * size_factor, bool(sets))
-    solution = pkgutil.resolve_name(SOLVERS[request.solver])(scene, discretisation)
+    solution = pkgutil.resolve_name(SOLVERS[request.solver].function)(scene, discretisation)
     return Simulation(
         scene=scene,
         voxels=request.voxels,
         responses=responses(solution, scene, request.voxels, sets, on_mesh=request.on_mesh),
-        warnings=tuple(limits(scene, request.solver)),
+        warnings=tuple(limits(scene, request.solver, request.quality)),
+        quality=request.quality,
         solver=request.solver,
         family=request.family,
     )
 
 
 def solve_and_pack(request: Request, size_factor: float) -> bytes:
-    return specimen_bytes(solve(request, size_factor))
+    return specimen_bytes(solve(request, size_factor), size_factor=size_factor)
 
 
 def responses(

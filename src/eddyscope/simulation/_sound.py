@@ -17,7 +17,7 @@ from eddyscope.simulation._surface import element_sizes
 
 
 class SoundBlock:
-    def __init__(self, rig: Rig, xy: Array, size_factor: float = 1.0):
+    def __init__(self, rig: Rig, xy: Array, size_factor: float):
         """For points `xy` of the top face. Later rigs keep its block, frequencies and pulse."""
         scene = Scene(**dict(rig))
         mesh = mesh_scene(scene, element_sizes(scene, Discretisation(size_factor=size_factor)))

@@ -19,9 +19,10 @@ from eddyscope.simulation._coil import Drive, Filaments
 from eddyscope.simulation._faces import Faces
 from eddyscope.simulation._heat import Conduction, source_depth_deficit
 from eddyscope.simulation._impedance import Impedance
-from eddyscope.simulation._mesh import SKIN, ElementSizes, mesh_scene
+from eddyscope.simulation._locate import among, locate
+from eddyscope.simulation._mesh import SKIN, ElementSizes, mesh_scene, stretched
 from eddyscope.simulation._solution import Array, Discretisation, Packets, Top
-from eddyscope.simulation._steel import among, locate, steel_mesh
+from eddyscope.simulation._steel import steel_mesh
 from eddyscope.simulation._view import View, binned, bounds
 
 _REACH_IN_SKIN_DEPTHS = 6  # the source has fallen to 6e-6 there
@@ -34,7 +35,7 @@ def element_sizes(scene: Scene, discretisation: Discretisation) -> ElementSizes:
     reach = math.sqrt(scene.specimen.material.diffusivity * scene.excitation.pulse_s) / MM
     sizes = ElementSizes(top=4, side=8) if discretisation.whole_block else ElementSizes()
     near = min(max(0.6 * reach, sizes.crack), sizes.near)
-    return replace(sizes, near=near).scaled(discretisation.factor)
+    return stretched(replace(sizes, near=near), scene).scaled(discretisation.factor)
 
 
 def solve_surface(scene: Scene, discretisation: Discretisation) -> "SurfaceSolution":

@@ -25,9 +25,11 @@ from eddyscope.simulation._coil import Drive, Filaments
 from eddyscope.simulation._faces import Faces
 from eddyscope.simulation._factor import Factored
 from eddyscope.simulation._heat import Conduction
-from eddyscope.simulation._mesh import SKIN, ElementSizes, mesh_scene
+from eddyscope.simulation._locate import among, locate
+from eddyscope.simulation._mesh import SKIN, ElementSizes, mesh_scene, stretched
+from eddyscope.simulation._parcels import parcels
 from eddyscope.simulation._solution import Array, Discretisation, Packets, Top
-from eddyscope.simulation._steel import among, evaluate, locate, parcels, steel_mesh
+from eddyscope.simulation._steel import evaluate, steel_mesh
 from eddyscope.simulation._view import View, binned, bounds
 
 _OUTSIDE = "air|void"
@@ -57,7 +59,7 @@ def solve_volume(scene: Scene, discretisation: Discretisation) -> "VolumeSolutio
     sizes = volume_sizes(scene)
     if discretisation.whole_block:
         sizes = replace(sizes, top=6, side=12)
-    mesh = mesh_scene(scene, sizes.scaled(discretisation.factor))
+    mesh = mesh_scene(scene, stretched(sizes, scene).scaled(discretisation.factor))
     return VolumeSolution(mesh, scene, Filaments(scene.coil.paths), order=discretisation.order(2))
 
 

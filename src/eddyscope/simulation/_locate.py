@@ -1,0 +1,71 @@
+"""Where points lie among the steel's elements."""
+
+from typing import Any
+
+import ngsolve
+import numpy as np
+import scipy.spatial
+from numpy.typing import NDArray
+
+from eddyscope.core._field import Floats
+from eddyscope.simulation._solution import Array
+from eddyscope.simulation._steel import centres, elements
+
+# A look-up on a face can land in the air, so such points are moved in: by more, if that fails.
+_NUDGES = (1e-7, 2e-6, 4e-5)
+_CANDIDATES = range(1, 3), range(3, 10), range(10, 40)
+
+
+def locate(mesh: ngsolve.Mesh, points: Array) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """Which of the points lie in the steel, and their places, ordered by element."""
+    nodes, in_steel = elements(mesh)
+    vertices = mesh.ngmesh.Coordinates()[nodes[in_steel, : mesh.dim + 1].ravel()]
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    waiting = np.flatnonzero(np.all((points > low - 1e-8) & (points < high + 1e-8), axis=1))
+    found, places = [], []
+    if np.all(np.sum(nodes >= 0, axis=1) == 4):
+        hit, place = _in_tetrahedra(mesh, nodes, np.flatnonzero(in_steel), points[waiting])
+        found, places, waiting = [waiting[hit]], [place], waiting[~hit]
+    for nudge in _NUDGES:
+        moved = np.vstack([np.clip(points[waiting], low + nudge, high - nudge), (low + high) / 2])
+        place = mesh(*moved.T.copy())[:-1]  # NGSolve takes no empty arrays
+        hit = (place["nr"] >= 0) & in_steel[place["nr"]]
+        found.append(waiting[hit])
+        places.append(place[hit])
+        waiting = waiting[~hit]
+    place = np.concatenate(places, dtype=places[0].dtype)
+    order = np.argsort(place["nr"], kind="stable")  # NGSolve is quicker so
+    return np.concatenate(found)[order], place[order]
+
+
+def _in_tetrahedra(
+    mesh: ngsolve.Mesh, nodes: NDArray[np.intp], steel: NDArray[np.intp], points: Array
+) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+    """Try those with the nearest centres, which finds most points sooner than NGSolve does."""
+    corners = mesh.ngmesh.Coordinates()[nodes[steel, :4]]
+    inverse = np.linalg.inv(corners[:, :3] - corners[:, 3:])
+    stretch = np.median(np.ptp(corners, axis=1), axis=0)
+    tree = scipy.spatial.KDTree(corners.mean(axis=1) / stretch)
+    element, local = np.full(len(points), -1), np.zeros_like(points)
+    for ranks in _CANDIDATES:
+        waiting = np.flatnonzero(element < 0)
+        for near in np.minimum(
+            tree.query(points[waiting] / stretch, k=list(ranks))[1].T, len(steel) - 1
+        ):
+            own, near = waiting[element[waiting] < 0], near[element[waiting] < 0]
+            at = np.einsum("ni,nij->nj", points[own] - corners[near, 3], inverse[near])
+            within = (at.min(axis=1) > -1e-9) & (at.sum(axis=1) < 1 + 1e-9)
+            element[own[within]], local[own[within]] = near[within], at[within]
+    hit = element >= 0
+    places = centres(mesh)[steel[element[hit]]]
+    places["x"], places["y"], places["z"] = local[hit].T
+    return hit, places
+
+
+def among(
+    count: int, found: NDArray[np.intp], rise: Floats, source: Floats
+) -> tuple[Floats, Floats]:
+    """The values at the points that were found, put back among all of them."""
+    rises, sources = np.full((len(rise), count), np.nan, np.float32), np.zeros(count, np.float32)
+    rises[:, found], sources[found] = rise, source
+    return rises, sources
