@@ -64,15 +64,17 @@ def test_killed_at_random_moments_it_ends_with_the_same_dataset(
         process = subprocess.Popen(
             [sys.executable, "-m", "eddyscope", *arguments, "--workers", "1"],
             start_new_session=True,
+            # A run in the background inherits deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
             stderr=subprocess.PIPE,
         )
         assert process.stderr.readline().startswith(b"Expect about")
         while len(list(tmp_path.glob("specimen*"))) < finished and process.poll() is None:
             time.sleep(0.01)
-        time.sleep(random.uniform(0, 1.5))
+        time.sleep(random.uniform(0, 1))
         os.killpg(process.pid, ending)
         assert b"Traceback" not in process.communicate()[1]
-        assert process.returncode != 0
+        assert process.returncode != 0 or finished == 2  # the last may come too late
     (tmp_path / ".specimen000003.1.partial.h5").write_bytes(b"cut short")
     result = json.loads(run(*arguments, "--json").out)
     assert result["kept"] >= 2
