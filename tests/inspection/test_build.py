@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from eddyscope.core import Crack, Population, Response, Simulation
 from eddyscope.formats import write_recording
+from eddyscope.formats._specimen import specimen_bytes
 from eddyscope.inspection import load_inspection_model
 from eddyscope.inspection._examples import Example
 from eddyscope.inspection._shape import TILT, ShapeCode, dip_of
@@ -29,8 +30,9 @@ y_mm = [-1, 1]
 """
 
 
-def sketch(function, scene, voxels, factor, timeout):
+def sketch(function, request, factor, timeout):
     """Stands in for the solver: a half-space, and a line that heats early where the crack is."""
+    scene, voxels = request.scene, request.voxels
     times = (scene.frame_times - scene.camera.before_s)[:, None, None]
     late = times - scene.excitation.pulse_s
     line = np.zeros(voxels.shape[1:])
@@ -50,7 +52,8 @@ def sketch(function, scene, voxels, factor, timeout):
         absorbed_power=1,
         flux_density=1,
     )
-    return Simulation(scene=scene, voxels=voxels, responses=(response,))
+    result = Simulation(scene=scene, voxels=voxels, responses=(response,))
+    return specimen_bytes(result) if function.endswith("pack") else result
 
 
 def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_path, monkeypatch):
@@ -59,7 +62,7 @@ def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_pat
     status, out, err = run(
         "build-model", rig, "--out", tmp_path / "model", "--effort", 0.01, "--json"
     )
-    assert (status, "minutes" in err) == (0, True), err
+    assert (status, " min" in err) == (0, True), err
     scores = json.loads(out)["rough"]
     assert (scores["specimens"], scores["found"]) == (15, scores["cracks"])
     # Thirty steps of training size nothing well, and the intervals have widened to match.
@@ -70,7 +73,8 @@ def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_pat
 
     study = load_inspection_model(tmp_path / "model").study
     write_recording(
-        record(sketch(None, study.scene(500), study.voxels, 1, 1))[0], tmp_path / "run.h5"
+        record(sketch("", _simulate.Request(study.scene(500), study.voxels), 1, 1))[0],
+        tmp_path / "run.h5",
     )
     for options, warnings in [
         (["--model", tmp_path / "model", "--rig", rig], []),

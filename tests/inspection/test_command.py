@@ -95,6 +95,14 @@ def test_a_files_name_stays_text(run, file, tmp_path, monkeypatch):
     assert "<b>#" not in index + (tmp_path / "out" / name[:-3] / "report.html").read_text()
 
 
+def test_a_rig_that_contradicts_the_file_is_reported_everywhere(run, file, tmp_path):
+    (rig := tmp_path / "rig.toml").write_text("[specimen.material]\nconductivity_s_m = 5e6")
+    result = run("inspect", file, "--rig", rig, "--frequency-khz", 10, "--out", tmp_path / "out")
+    for text in (result.err, (tmp_path / "out" / "findings.csv").read_text(encoding="utf-8")):
+        assert "frequency_khz is 25, not 10; specimen.material.conductivity_s_m is 1.3e+07" in text
+    assert "overridden" in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+
+
 def test_flags_override_the_rig_which_overrides_the_recording(run, file, tmp_path):
     def pixel(*options):
         run("inspect", file, "--out", tmp_path, *options)

@@ -8,6 +8,7 @@ from eddyscope.core import Field, InputError, Sample, Study
 from eddyscope.core._field import unit_grid
 from eddyscope.core._files import write_json
 from eddyscope.formats import _dataset, read_field
+from eddyscope.formats._specimen import write_specimen
 from eddyscope.simulation import write_simulation
 from eddyscope.training import Schedule, TrainingConfig, _fit, evaluate, fit, load_model, train
 from eddyscope.training._batch import Batch
@@ -186,7 +187,7 @@ def test_train_evaluate_and_predict_on_a_finer_grid(run, sparse, tmp_path):
 def test_a_simulated_dataset_trains_surface_to_source(run, tmp_path, inclined):
     write_json(tmp_path / "data" / "manifest.json", _dataset.manifest(Study()))
     for index in range(2):
-        _dataset.write_specimen(_dataset.specimen_path(tmp_path / "data", index), inclined)
+        write_specimen(_dataset.specimen_path(tmp_path / "data", index), inclined)
     write_simulation(inclined, tmp_path)
     assert (
         run(

@@ -75,7 +75,7 @@ def inspect(
         print(f"{outcome.file}: {outcome.verdict}")
         for found in outcome.indications:
             sizes = (
-                f"depth {found.depth_in_words} mm, dip {found.dip_in_words} deg, "
+                f"{'depth ' * found.depth_in_words[0].isdigit()}{found.depth_in_words} mm, dip {found.dip_in_words} deg, "
                 f"length {found.length_in_words} mm"
             )
             print(

@@ -1,6 +1,6 @@
 """Many files at once. A bad one is listed, and the rest go on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,8 +10,10 @@ from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Rig
+from eddyscope.core._simulation import Notice
 from eddyscope.formats._reading import RecordingOptions, read_recording
 from eddyscope.inspection._inspect import inspect
+from eddyscope.inspection._limits import contradictions
 from eddyscope.inspection._model import InspectionModel, load_inspection_model
 from eddyscope.inspection._report import Outcome, remove_report, write_index, write_report
 
@@ -34,7 +36,10 @@ def inspect_files(
     for file, name in zip(files, _folder_names(files), strict=True):
         progress("Inspecting", len(outcomes), len(files))
         try:
-            inspection = inspect(open_with_rig(file, rig, options), model)
+            recording = open_with_rig(file, rig, options)
+            inspection = inspect(recording, model)
+            if rig is not None or any(value is not None for value in options.values()):
+                inspection.warnings.extend(_overridden(file, recording, options))
         except InputError as error:
             remove_report(Path(out) / name)  # an earlier run's findings would pass for this one's
             outcomes.append(Outcome(file=str(file), verdict="Not inspected", error=str(error)))
@@ -86,6 +91,20 @@ def open_with_rig(
             source=f"The rig, applied to {file},",
         ),
     )
+
+
+def _overridden(file: PathLike, used: Recording, flags: RecordingOptions) -> Iterator[Notice]:
+    """A rig or a flag wins over the file, but never silently."""
+    try:
+        own = read_recording(file, variable=flags.get("variable"), time_axis=flags.get("time_axis"))
+    except InputError:
+        return  # it cannot be read without the flags, so it states nothing against them
+    if conflicts := list(contradictions(own, used)):
+        yield Notice(
+            "overridden",
+            f"The file's own settings were overridden: {'; '.join(conflicts)}. If the file is "
+            "right, the sizes may be wrong.",
+        )
 
 
 def _folder_names(files: Sequence[PathLike]) -> list[str]:

@@ -37,7 +37,7 @@ def overview(inspection: Inspection) -> str:
         ),
     ]
     height, width = evidence.contrast.shape
-    figure = Figure(figsize=(10.5, 1.4 + 2.9 * min(height / width, 1.5)), layout="constrained")
+    figure = Figure(figsize=(10.5, 1.9 + 2.9 * min(height / width, 1.5)), layout="constrained")
     for axes, (title, image, unit, colours) in zip(figure.subplots(1, 3), panels, strict=True):
         figure.colorbar(axes.imshow(image, **colours), label=unit, location="bottom", shrink=0.8)
         axes.set(title=title, xlabel="column", ylabel="row")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from eddyscope.core._field import Floats
 from eddyscope.core._recording import Recording
+from eddyscope.core._rig import Rig
 from eddyscope.core._settings import MM
 from eddyscope.core._study import Population
 from eddyscope.inspection._features import Features, coil_pattern
@@ -54,13 +55,35 @@ def rig_differences(
         yield f"it has {1 / period:.3g} frames a second, not {camera.fps:g}"
 
     if recording.rig is not None:
-        stated, own = (dict(_flattened(rig.model_dump())) for rig in (recording.rig, study))
-        for key, value in stated.items():
-            matters = key.startswith(
-                ("specimen.size", "specimen.material", "coil", "camera.centre")
-            )
-            if matters and _differs(value, own[key]):
-                yield f"{key} is {value}, not {own[key]}"
+        yield from _other_settings(recording.rig, study)
+
+
+def contradictions(own: Recording, used: Recording) -> Iterator[str]:
+    """Where what a file states differs from what it was inspected as."""
+
+    def stated(r: Recording) -> dict[str, float | None]:
+        period = None if r.times is None else float(np.median(np.diff(r.times)))
+        return {
+            "fps": period and 1 / period,
+            "pixel_mm": r.pixel_size and r.pixel_size / MM,
+            "frequency_khz": r.frequency and r.frequency / 1e3,
+            "pulse_s": r.pulse,
+        }
+
+    for (key, value), other in zip(stated(own).items(), stated(used).values(), strict=True):
+        if value is not None and _differs(value, other):
+            yield f"{key} is {value:g}, not {other:g}"
+    if own.rig is not None and used.rig is not None:
+        yield from _other_settings(own.rig, used.rig)
+
+
+def _other_settings(rig: Rig, other: Rig) -> Iterator[str]:
+    stated, own = (dict(_flattened(each.rig.model_dump())) for each in (rig, other))
+    for key, value in stated.items():
+        matters = key.startswith(("specimen.size", "specimen.material", "coil", "camera.centre"))
+        if matters and _differs(value, own[key]):
+            first, second = (f"{v:g}" if isinstance(v, float) else v for v in (value, own[key]))
+            yield f"{key} is {first}, not {second}"
 
 
 def gaps(model: InspectionModel, prepared: Prepared) -> Iterator[str]:

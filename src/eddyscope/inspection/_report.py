@@ -96,10 +96,11 @@ def write_index(outcomes: Sequence[Outcome], folder: Path) -> None:
         rows = [_row(indication) for indication in outcome.indications] or [
             {
                 "status": "error" if outcome.error else "no_indication",
-                "message": outcome.error or _warned(outcome),
+                "message": outcome.error or f"{outcome.verdict}.",
             }
         ]
         for row in rows:
+            row["message"] = _message(row["message"], outcome.findings)
             writer.writerow(
                 {key: _as_text(value) for key, value in ({"recording": outcome.file} | row).items()}
             )
@@ -107,8 +108,12 @@ def write_index(outcomes: Sequence[Outcome], folder: Path) -> None:
     write_text(folder / "findings.csv", "\N{BYTE ORDER MARK}" + table.getvalue())
 
 
-def _warned(outcome: Outcome) -> str:
-    return " ".join(warning["message"] for warning in (outcome.findings or {})["warnings"])
+def _message(own: str | None, findings: dict[str, Any] | None) -> str:
+    """On one line, with all that limits trust in the row."""
+    parts = [own or "", *(warning["message"] for warning in (findings or {}).get("warnings", ()))]
+    if findings and findings["assumed"]:
+        parts.append(f"Assumed: {', '.join(findings['assumed'])}.")
+    return " ".join(" ".join(dict.fromkeys(parts)).split())
 
 
 def _row(indication: Indication) -> dict[str, Any]:

@@ -73,11 +73,12 @@ def objection(
             f"Another indication lies {gap / MM:.0f} mm away, and the model knows only cracks "
             f"that stand {_CROWDED / MM:.0f} mm apart or more.",
         )
-    if found.blur > MOST_BLUR_PX:
+    if found.blur > MOST_BLUR_PX and found.misfit <= model.calibration.misfit_limit:
         return Notice(
             "blurred",
             f"The image looks blurred by about {found.blur:g} pixels, and the model was trained "
-            f"up to {MOST_BLUR_PX:g}. Focus the camera, and record it again.",
+            f"up to {MOST_BLUR_PX:g}. Check the focus, and record it again. A buried crack can "
+            "look so too.",
         )
     if reasons := list(_limits.outside_ranges(model.study.population, found.shape)):
         return Notice(
@@ -90,9 +91,8 @@ def objection(
         return Notice(
             "unfamiliar",
             "No single straight crack that the model knows explains this pattern. It may be "
-            "several cracks, a crack of another shape, size or place, or no crack. Size it by "
-            "another "
-            "method.",
+            "several cracks, one of another shape, size or place, one along the current, or none. "
+            "Turn the coil, or size it by another method.",
         )
     return None
 
