@@ -9,7 +9,7 @@ from eddyscope.core._families import FAMILIES, FamilyName
 from eddyscope.core._settings import MM
 from eddyscope.simulation._limits import limits
 from eddyscope.simulation._mesh import STRETCH, ElementSizes
-from eddyscope.simulation._solution import Solution
+from eddyscope.simulation._solution import Discretisation, Solution
 from eddyscope.simulation._surface import SurfaceSolution
 from eddyscope.simulation._volume import VolumeSolution, volume_sizes
 from validation import uniform
@@ -18,7 +18,9 @@ from validation.check import Check, Row, panels, rms, worst
 _LIMITS = {1.0: 0.05, 16.0: 0.02, 100.0: 0.02}
 
 
-def long_cracks(names: Sequence[FamilyName] = tuple(FAMILIES), each: int = 5) -> Check:
+def long_cracks(
+    names: Sequence[FamilyName] = tuple(FAMILIES), each: int = 5, quality: str = "standard"
+) -> Check:
     rows, (figure, all_axes) = [], panels(len(names))
     for name, axes in zip(names, all_axes, strict=True):
         family, cases = FAMILIES[name], []
@@ -29,7 +31,9 @@ def long_cracks(names: Sequence[FamilyName] = tuple(FAMILIES), each: int = 5) ->
             ours, theirs = (
                 uniform.pixels(solution, scene, [0.6])[:, 0, 0]
                 for solution in (
-                    SurfaceSolution(mesh, scene, uniform.Uniform()),
+                    SurfaceSolution(
+                        mesh, scene, uniform.Uniform(), order=Discretisation(quality).order(2)
+                    ),
                     uniform.section(scene),
                 )
             )

@@ -74,9 +74,10 @@ def inspect(
             continue
         print(f"{outcome.file}: {outcome.verdict}")
         for found in outcome.indications:
+            depth = found.depth_in_words
             sizes = (
-                f"{'depth ' * found.depth_in_words[0].isdigit()}{found.depth_in_words} mm, dip {found.dip_in_words} deg, "
-                f"length {found.length_in_words} mm"
+                f"{depth if depth.startswith('deeper') else f'depth {depth}'} mm, "
+                f"dip {found.dip_in_words} deg, length {found.length_in_words} mm"
             )
             print(
                 f"  {found.id}. row {found.row:.0f}, column {found.column:.0f}: "

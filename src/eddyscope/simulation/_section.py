@@ -87,6 +87,7 @@ class SectionSolution:
             )
             for crack in scene.cracks
         ]
+        self._slots = shapely.union_all(outlines)
         low, high = self._extent(self._size * (-0.5, -0.5, -1), self._size * (0.5, 0.5, 0))
         size = min(3.5 * material.skin_depth(max(frequencies)), 0.25 * MM) * discretisation.factor
         self._mesh = mesh = mesh_section(
@@ -158,7 +159,11 @@ class SectionSolution:
 
     def _locate(self, points: Array) -> tuple[NDArray[np.intp], NDArray[np.void], Array]:
         inside = np.flatnonzero(np.all(np.abs(points[:, :2]) <= self._size[:2] / 2 + 1e-9, axis=1))
-        found, places = locate(self._mesh, self._plane.local(points[inside])[:, ::2])
+        flat = self._plane.local(points[inside])[:, ::2]
+        # Through a crack's mouth, a look-up would find the wall just below.
+        clear = ~shapely.contains_xy(self._slots, flat[:, 0], np.minimum(flat[:, 1], -1e-9))
+        inside = inside[clear]
+        found, places = locate(self._mesh, flat[clear])
         return inside[found], places, self._strengths(points[inside[found], :2])
 
     def _swept(self, spacing: float, low: Array, high: Array) -> Iterator[Packets]:
