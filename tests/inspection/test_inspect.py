@@ -186,7 +186,7 @@ def noisy(recording):
         (
             lambda r: replace(r, frames=scipy.ndimage.gaussian_filter(r.frames, (0, 2.2, 2.2))),
             "blurred",
-            "Focus",
+            "focus",
         ),
         (lambda r: replace(r, times=r.times * 1.05, pulse=None), "other_rig", "heats for 0.63 s"),
         (noisy, "noisy", "noise_mk"),
