@@ -120,6 +120,7 @@ def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
         ("surface", {"dip_deg": 15}, 25, None, None),
         ("surface", {"dip_deg": 15}, 1, "thin_ligament", "volume"),
         ("surface", {"cover_mm": 0.2, "surface_length_mm": "full"}, 1, "thin_ligament", "section"),
+        ("surface", {"dip_deg": 3, "slant_length_mm": 4}, 100, "thin_ligament", "section"),
         ("surface", {"depth_mm": 0.17}, 25, "thin_ligament", "section"),
         ("surface", {"dip_deg": 90}, 0.1, "thick_skin", "volume"),
         ("section", {"dip_deg": 5, "surface_length_mm": "full"}, 1, None, None),

@@ -97,4 +97,4 @@ def _is_thin(crack: Crack, scene: Scene, frequency: float) -> bool:
     if crack.buried:
         return crack.cover_mm * MM < least
     tips = [-limb.corners[1:3, 1].max() for limb in crack.limbs]
-    return min(tips) < least or (crack.dip_deg < 30 and skin_depth > 0.2 * MM)
+    return min(tips) < least or crack.dip_deg < (30 if skin_depth > 0.2 * MM else 15)
