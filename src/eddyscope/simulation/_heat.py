@@ -21,6 +21,7 @@ from eddyscope.simulation._faces import as_scipy
 from eddyscope.simulation._factor import Factored
 from eddyscope.simulation._solution import Array
 from eddyscope.simulation._steel import evaluate
+from eddyscope.simulation._tips import steel_space
 
 _WEAKEST_LOAD = 1e-3  # of the strongest, among the shapes that the loads are made of
 
@@ -66,7 +67,7 @@ class Conduction:
     """The factored heat equation of one specimen, most accurate over the camera's times."""
 
     def __init__(self, mesh: ngsolve.Mesh, rig: Rig, *, order: int = 2, last: float = 0.0):
-        self.space = ngsolve.Compress(ngsolve.H1(mesh, order=order, definedon="steel"))
+        self.space = steel_space(mesh, order)
         self._pulse, material = rig.excitation.pulse_s, rig.specimen.material
         first, last = self._pulse / 30, max(last, self._pulse + rig.camera.after_s)
         self._steps = min(math.ceil(4.5 * (last / first) ** 0.25), 40)

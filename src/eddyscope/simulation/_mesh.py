@@ -21,7 +21,7 @@ import ngsolve
 import numpy as np
 import shapely
 from netgen import occ
-from netgen.meshing import BoundaryLayerParameters, MeshingParameters
+from netgen.meshing import BoundaryLayerParameters, Mesh, MeshingParameters
 from numpy.typing import NDArray
 
 from eddyscope.core._crack import Crack
@@ -29,10 +29,15 @@ from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
 from eddyscope.simulation._limits import VIEW_CELLS
 from eddyscope.simulation._outline import corners_of, half_ellipse, outline
+from eddyscope.simulation._tips import on_crack_edges
 
 SKIN = "top|crack|side"
 
 _FAR_MM = 300.0
+# Now and then Netgen's optimiser collapses a face that a crack meets into a fan of slivers. The
+# second one only swaps edges and moves points, which leaves a third more elements.
+_SURFACE_OPTIMISERS: tuple[dict[str, str], ...] = {}, {"optimize2d": "smsm"}
+_SLIVER = 6  # times the size on cracks
 STRETCH = 2.5
 _LOWEST_COIL_TO_STRETCH = 6 * MM
 
@@ -49,11 +54,12 @@ class ElementSizes:
     side: float = 20.0
     stretch: float = 1.0
     layers: tuple[float, ...] = ()  # the thicknesses of prisms under the skin, from it inward
+    under_coil: float = 1 / 8  # times `top` and the conductor's height
 
     def scaled(self, factor: float) -> "ElementSizes":
         crack, near, top, side = (factor * s for s in (self.crack, self.near, self.top, self.side))
         layers = tuple(factor * layer for layer in self.layers)
-        return ElementSizes(crack, near, top, side, self.stretch, layers)
+        return replace(self, crack=crack, near=near, top=top, side=side, layers=layers)
 
     def box(self, low: Sequence[float], high: Sequence[float]) -> occ.TopoDS_Shape:
         return occ.Box(*self.squeezed(np.array([low, high])))
@@ -125,11 +131,17 @@ def mesh_solids(
         for face in void.faces:
             face.name = "buried" if face.name == "buried" else "end"
 
-    parameters = MeshingParameters(grading=0.75, closeedgefac=0, optsteps3d=1)
-    for points, size in [*refine, *((_around(c, sizes.near, longest), sizes.near) for c in cracks)]:
-        for x, y in points[np.all((points >= low) & (points <= high), axis=1)]:
-            parameters.RestrictH(x=x, y=y / sizes.stretch, z=0, h=size)
-    mesh = occ.OCCGeometry(shape).GenerateMesh(mp=parameters, boundary_layers=_layers(sizes))
+    for optimiser in _SURFACE_OPTIMISERS:
+        parameters = MeshingParameters(grading=0.75, closeedgefac=0, optsteps3d=1, **optimiser)
+        for points, size in [
+            *refine,
+            *((_around(c, sizes.near, longest), sizes.near) for c in cracks),
+        ]:
+            for x, y in points[np.all((points >= low) & (points <= high), axis=1)]:
+                parameters.RestrictH(x=x, y=y / sizes.stretch, z=0, h=size)
+        mesh = occ.OCCGeometry(shape).GenerateMesh(mp=parameters, boundary_layers=_layers(sizes))
+        if _longest_edge_at_a_crack(mesh) < _SLIVER * sizes.crack:
+            break
     mesh.Coordinates()[:] *= (MM, MM * sizes.stretch, MM)
     result = ngsolve.Mesh(mesh)
     # Netgen can give up on a solid and still return the rest.
@@ -138,6 +150,12 @@ def mesh_solids(
         if not math.isclose(meshed, solid.mass * sizes.stretch * MM**3, rel_tol=1e-6):
             raise RuntimeError(f"the mesher did not fill the {name}")
     return result
+
+
+def _longest_edge_at_a_crack(mesh: Mesh) -> float:
+    triangles = mesh.Elements2D().NumPy()["nodes"][:, :3] - 1
+    corners = mesh.Coordinates()[triangles[np.isin(triangles, on_crack_edges(mesh)).any(axis=1)]]
+    return float(np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(initial=0))
 
 
 def _layers(sizes: ElementSizes) -> list[BoundaryLayerParameters]:
@@ -194,14 +212,15 @@ def _with_chimneys(polygon: shapely.Polygon) -> NDArray[np.float64]:
 
 def _under_coil(scene: Scene, sizes: ElementSizes) -> Iterator[Refinement]:
     """A conductor's field varies over its own height, so a low one needs smaller elements."""
+    per_height = sizes.top * sizes.under_coil
     for path in scene.coil.paths:
         for start, end in pairwise(path / MM):
-            size = max(min(start[2], end[2]) * sizes.top / 8, sizes.near / 2)
+            size = max(min(start[2], end[2]) * per_height, sizes.near / 2)
             if size < sizes.top:
                 line = np.linspace(
                     start, end, min(math.ceil(math.dist(start, end) / size), 50_000) + 1
                 )
-                yield line[line[:, 2] * sizes.top / 8 < 2 * size, :2], size
+                yield line[line[:, 2] * per_height < 2 * size, :2], size
 
 
 def _around(crack: Crack, size: float, longest: float) -> NDArray[np.float64]:

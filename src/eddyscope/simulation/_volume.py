@@ -52,7 +52,7 @@ def _skin_layers(scene: Scene) -> tuple[float, ...]:
 
 
 def volume_sizes(scene: Scene) -> ElementSizes:
-    return ElementSizes(crack=1.2, near=3, top=8, layers=_skin_layers(scene))
+    return ElementSizes(crack=1.2, near=3, top=8, layers=_skin_layers(scene), under_coil=1 / 14)
 
 
 def solve_volume(scene: Scene, discretisation: Discretisation) -> "VolumeSolution":
