@@ -9,7 +9,7 @@ from eddyscope.core._families import FAMILIES, FamilyName
 from eddyscope.core._settings import MM
 from eddyscope.simulation._limits import limits
 from eddyscope.simulation._mesh import STRETCH, ElementSizes
-from eddyscope.simulation._solution import Discretisation, Solution
+from eddyscope.simulation._solution import Solution
 from eddyscope.simulation._surface import SurfaceSolution
 from eddyscope.simulation._volume import VolumeSolution, volume_sizes
 from validation import uniform
@@ -18,9 +18,7 @@ from validation.check import Check, Row, panels, rms, worst
 _LIMITS = {1.0: 0.05, 16.0: 0.02, 100.0: 0.02}
 
 
-def long_cracks(
-    names: Sequence[FamilyName] = tuple(FAMILIES), each: int = 5, quality: str = "standard"
-) -> Check:
+def long_cracks(names: Sequence[FamilyName] = tuple(FAMILIES), each: int = 5) -> Check:
     rows, (figure, all_axes) = [], panels(len(names))
     for name, axes in zip(names, all_axes, strict=True):
         family, cases = FAMILIES[name], []
@@ -31,9 +29,7 @@ def long_cracks(
             ours, theirs = (
                 uniform.pixels(solution, scene, [0.6])[:, 0, 0]
                 for solution in (
-                    SurfaceSolution(
-                        mesh, scene, uniform.Uniform(), order=Discretisation(quality).order(2)
-                    ),
+                    SurfaceSolution(mesh, scene, uniform.Uniform()),
                     uniform.section(scene),
                 )
             )
@@ -76,7 +72,7 @@ def long_cracks(
 def branched_crack() -> Check:
     scene = uniform.finite_scene(FAMILIES["multi2"].keys(60, 22, 22), (1,))
     sizes = volume_sizes(scene)
-    drive, finer = uniform.Uniform(), replace(sizes.scaled(0.6), top=sizes.top)
+    drive, finer = uniform.Uniform(), replace(sizes, near=0.6 * sizes.near, crack=0.6 * sizes.crack)
     solutions: list[Solution] = [
         SurfaceSolution(uniform.cell(scene, ElementSizes()), scene, drive),
         *(VolumeSolution(uniform.cell(scene, own), scene, drive) for own in (sizes, finer)),

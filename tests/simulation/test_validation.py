@@ -25,8 +25,8 @@ def test_finite_slots_match_separate_code_or_are_flagged(reference):
     holds(tables.finite_slots(reference))
 
 
-def test_the_fine_surface_and_section_agree_on_branched_and_buried_cracks():
-    holds(solvers.long_cracks(["multi2", "double3"], each=2, quality="fine"))
+def test_surface_and_section_agree_on_branched_and_buried_cracks():
+    holds(solvers.long_cracks(["multi2", "double3"], each=2))
 
 
 def test_team_problem_7(public_data):

@@ -35,7 +35,8 @@ SKIN = "top|crack|side"
 
 _FAR_MM = 300.0
 # Now and then Netgen's optimiser collapses a face that a crack meets into a fan of slivers. The
-# second one only swaps edges and moves points, which leaves a third more elements.
+# second one only swaps edges and moves points, which leaves a third more elements. Under layers
+# of prisms the fan cannot be seen from the crack, so those meshes always get the second.
 _SURFACE_OPTIMISERS: tuple[dict[str, str], ...] = {}, {"optimize2d": "smsm"}
 _SLIVER = 6  # times the size on cracks
 STRETCH = 2.5
@@ -131,7 +132,7 @@ def mesh_solids(
         for face in void.faces:
             face.name = "buried" if face.name == "buried" else "end"
 
-    for optimiser in _SURFACE_OPTIMISERS:
+    for optimiser in _SURFACE_OPTIMISERS[bool(sizes.layers) :]:
         parameters = MeshingParameters(grading=0.75, closeedgefac=0, optsteps3d=1, **optimiser)
         for points, size in [
             *refine,
