@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 from statistics import median
 from typing import Any
 
@@ -18,7 +19,10 @@ from eddyscope.jobs._isolation import call_isolated
 from eddyscope.simulation import generate
 from eddyscope.simulation._simulate import Request, isolated
 
-_FACTORS = (5.0, 3.5, 2.5, 1.8, 1.3, 1.0, 0.7, 0.5)
+_REPEATS = 5
+_SPECIMENS = 18
+# Of the element sizes. At the first, the crack's own corners set the mesh.
+_FACTORS = (8.0, 5.0, 3.5, 2.5, 1.8, 1.3, 1.0, 0.7, 0.5)
 
 
 def _seconds(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> float:
@@ -47,7 +51,7 @@ def frequencies() -> None:
     )
 
 
-def finite30(solver: str, factor: float) -> tuple[float, float]:
+def finite30(solver: str, factor: float, layer_count: int) -> tuple[float, float]:
     """The seconds from meshing to pixels, and the RMS error at 16 kHz and 0.6 s."""
     from eddyscope.simulation._mesh import ElementSizes
     from eddyscope.simulation._surface import SurfaceSolution
@@ -58,26 +62,31 @@ def finite30(solver: str, factor: float) -> tuple[float, float]:
 
     scene = uniform.finite_scene({"slant_length_mm": 3.82, "dip_deg": 30}, (16,))
     given = rows_of(table(outside("EDDYSCOPE_REFERENCE") / "finite.csv"), "finite30", 16e3, 0.6)
-    sizes = ElementSizes().scaled(factor)
-    if solver == "volume":  # the same surface mesh, with the layers that the skin asks for
-        sizes = replace(sizes, layers=volume_sizes(scene).layers)
-    start = time.perf_counter()
-    solution = (VolumeSolution if solver == "volume" else SurfaceSolution)(
-        uniform.cell(scene, sizes), scene, uniform.Uniform()
-    )
-    image = uniform.pixels(solution, scene, [0.6])[0, 0]
-    return time.perf_counter() - start, rms(at_rows(scene, image, given), given["rise_k"])
+    layers = volume_sizes(scene).layers
+    sizes = replace(ElementSizes().scaled(factor), layers=layers[len(layers) - layer_count :])
+
+    def image() -> Any:
+        solution = (VolumeSolution if solver == "volume" else SurfaceSolution)(
+            uniform.cell(scene, sizes), scene, uniform.Uniform()
+        )
+        return uniform.pixels(solution, scene, [0.6])[0, 0]
+
+    error = rms(at_rows(scene, image(), given), given["rise_k"])
+    return median(_seconds(image) for _ in range(_REPEATS)), error
 
 
 def solvers() -> None:
     """Each solver on its coarsest mesh that stays within 3% of finite.csv."""
     costs = {}
-    for solver in ("surface", "volume"):
-        for factor in _FACTORS:
+    for solver, layer_counts in [("surface", [0]), ("volume", [0, 1, 2])]:
+        for factor, layers in product(_FACTORS, layer_counts):
             seconds, error = call_isolated(
-                "validation.speed:finite30", solver, factor, timeout=3600
+                "validation.speed:finite30", solver, factor, layers, timeout=3600
             )
-            print(f"{solver}, sizes x {factor:g}: {error:.2%} in {seconds:.2f} s", flush=True)
+            print(
+                f"{solver}, sizes x {factor:g}, {layers} layers: {error:.2%} in {seconds:.2f} s",
+                flush=True,
+            )
             if error <= 0.03:
                 costs[solver] = seconds
                 break
@@ -89,9 +98,11 @@ def workers() -> None:
     times = []
     for count in (1, 2):
         with tempfile.TemporaryDirectory() as folder:
-            times.append(_seconds(generate, Study.aletheia(count=8), folder, workers=count))
+            times.append(
+                _seconds(generate, Study.aletheia(count=_SPECIMENS), folder, workers=count)
+            )
     print(
-        f"Eight specimens take {times[0]:.0f} s on one worker and {times[1]:.0f} s on two: "
+        f"{_SPECIMENS} specimens take {times[0]:.0f} s on one worker and {times[1]:.0f} s on two: "
         f"{times[0] / times[1]:.2f} times faster"
     )
 

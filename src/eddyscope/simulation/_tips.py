@@ -18,10 +18,11 @@ def steel_space(mesh: ngsolve.Mesh, order: int) -> ngsolve.FESpace:
     if mesh.dim == 3:
         nodes, in_steel = elements(mesh)
         touching = in_steel & np.isin(nodes, on_crack_edges(mesh.ngmesh)).any(axis=1)
-        for number in np.flatnonzero(touching).tolist():
-            element = mesh[ngsolve.ElementId(ngsolve.VOL, number)]
-            for node in (*element.edges, *element.faces):
-                space.SetOrder(node, order + 1)
+        around = [
+            mesh[ngsolve.ElementId(ngsolve.VOL, n)] for n in np.flatnonzero(touching).tolist()
+        ]
+        for node in {node for element in around for node in (*element.edges, *element.faces)}:
+            space.SetOrder(node, order + 1)
         space.UpdateDofTables()
     return ngsolve.Compress(space)
 
