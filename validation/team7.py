@@ -6,6 +6,7 @@ Measured by Fujiwara and Nakata, COMPEL 9(3), 1990. Here z = 0 is the plate's to
 from collections.abc import Sequence
 from pathlib import Path
 
+import ngsolve
 import numpy as np
 from netgen import occ
 
@@ -35,6 +36,13 @@ def _turns() -> list[Array]:
     return turns
 
 
+def _field(mesh: ngsolve.Mesh, density: ngsolve.CoefficientFunction, point: Array) -> complex:
+    """H along z, by Biot and Savart. The curl in the air's large elements would be noisier."""
+    x, y, z = point[0] - ngsolve.x, point[1] - ngsolve.y, point[2] - ngsolve.z
+    kernel = (density[0] * y - density[1] * x) / (4 * np.pi * (x * x + y * y + z * z) ** 1.5)
+    return complex(ngsolve.Integrate(kernel, mesh, order=6, definedon=mesh.Materials("steel")))
+
+
 def plate_with_a_hole(data: Path, hertz: Sequence[int] = (50, 200)) -> Check:
     plate = occ.Box((0, 0, -_TOP_MM), (294, 294, 0)) - occ.Box((18, 18, -50), (126, 126, 50))
     plate.faces.name, plate.faces.maxh = "side", 40
@@ -52,11 +60,11 @@ def plate_with_a_hole(data: Path, hertz: Sequence[int] = (50, 200)) -> Check:
     )
     panel = iter(all_axes)
     for frequency in hertz:
-        scattered = currents.solve(_PLATE, frequency).scattered_flux
+        eddy = -2j * np.pi * frequency * _PLATE.conductivity_s_m * currents.solve(_PLATE, frequency)
         for line in ("A1-B1", "A2-B2"):
             own, axes = given[given["line"] == line], next(panel)
             points = np.column_stack([own["x_mm"], own["y_mm"], own["z_mm"] - _TOP_MM]) * MM
-            flux = (MU_0 * coil.field(points) + scattered(mesh(*points.T.copy())))[:, 2]
+            flux = MU_0 * (coil.field(points)[:, 2] + [_field(mesh, eddy, p) for p in points])
             flux *= _AMPERE_TURNS / len(coil.paths) * 1e3
             ours = np.array([flux.real, (1j * flux).real])
             measured = np.array([own[f"f{frequency}_wt{phase}"] for phase in (0, 90)]) / 10

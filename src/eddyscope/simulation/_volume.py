@@ -8,7 +8,7 @@ coil's own A_s. With a the lifting of A_s from the steel's boundary, and n point
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate
 
 import ngsolve
@@ -63,19 +63,6 @@ def solve_volume(scene: Scene, discretisation: Discretisation) -> "VolumeSolutio
     return VolumeSolution(mesh, scene, Filaments(scene.coil.paths), order=discretisation.order(2))
 
 
-@dataclass(frozen=True)
-class Potential:
-    """For one ampere."""
-
-    unknown: ngsolve.GridFunction
-    lifting: ngsolve.GridFunction
-
-    @property
-    def scattered_flux(self) -> ngsolve.CoefficientFunction:
-        """The B that the steel adds outside itself."""
-        return curl(self.unknown) - curl(self.lifting)
-
-
 class EddyCurrents:
     def __init__(self, mesh: ngsolve.Mesh, drive: Drive, *, order: int = 2):
         in_steel = [int(name == "steel") for name in mesh.GetMaterials()]
@@ -101,16 +88,17 @@ class EddyCurrents:
         target += h2 * faces.coefficient(MU_0 * field) * curl(v).Trace()
         given = ngsolve.LinearForm(target * faces.ds).Assemble()
         on_faces = self.space.GetDofs(faces.region) & self.space.FreeDofs()
-        self._lifting = ngsolve.GridFunction(self.space)
+        lifting = ngsolve.GridFunction(self.space)
         inverse = fit.Assemble().mat.Inverse(on_faces, inverse="sparsecholesky")
-        self._lifting.vec.data = inverse * given.vec
+        lifting.vec.data = inverse * given.vec
 
         load = ngsolve.LinearForm(self.space)
-        load += (curl(self._lifting) * curl(v) / MU_0 + _GAUGE * self._lifting * v) * dx(_OUTSIDE)
+        load += (curl(lifting) * curl(v) / MU_0 + _GAUGE * lifting * v) * dx(_OUTSIDE)
         load += Cross(inward, faces.coefficient(field)) * v.Trace() * faces.ds
         self._load = load.Assemble().vec.FV().NumPy().copy()
 
-    def solve(self, material: Material, frequency: float) -> Potential:
+    def solve(self, material: Material, frequency: float) -> ngsolve.GridFunction:
+        """For one ampere. In the steel it is the whole vector potential."""
         u, v = self.space.TnT()
         eddy = 2j * math.pi * frequency * material.conductivity_s_m
         form = ngsolve.BilinearForm(self.space, symmetric=True, symmetric_storage=True)
@@ -118,7 +106,7 @@ class EddyCurrents:
         form += (curl(u) * curl(v) / MU_0 + _GAUGE * u * v) * dx(_OUTSIDE)
         unknown = ngsolve.GridFunction(self.space)
         unknown.vec.FV().NumPy()[:] = Factored(form)(self._load)
-        return Potential(unknown, self._lifting)
+        return unknown
 
 
 class VolumeSolution:
@@ -128,7 +116,7 @@ class VolumeSolution:
         currents = EddyCurrents(mesh, drive, order=order)
         self._sources, self._fields = [], []
         for frequency, current in zip(excitation.frequencies, excitation.currents, strict=True):
-            a = currents.solve(material, frequency).unknown
+            a = currents.solve(material, frequency)
             size = material.conductivity_s_m * (2 * math.pi * frequency * current) ** 2 / 2
             self._sources.append(size * ngsolve.Norm(a) ** 2)
             self._fields.append(current * ngsolve.Norm(curl(a)[:2]) / material.permeability)
