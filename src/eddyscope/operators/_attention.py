@@ -1,5 +1,9 @@
-"""Position-enhanced physics attention (PPA): attention among slices, rotated by their bases."""
+"""Position-enhanced physics attention (PPA): attention among slices, rotated by their bases.
 
+Without a `Rotary` it is Transolver's physics attention.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -7,8 +11,19 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.operators._coordinates import Rotary, rotate
-from eddyscope.operators._slicing import Slicing, tiles
+from eddyscope.operators._kernel import Kernel
+from eddyscope.operators._quadrature import Quadrature
+from eddyscope.operators._rotary import Rotary, rotate
+from eddyscope.operators._slicing import SliceDesign, Slicing, spread
+
+_MOST_KEPT_WEIGHTS = 2**26  # past which inference forms them again to read the states back
+
+
+class Tiled(NamedTuple):
+    """Features, of shape (batch, points, width) in each tile, and how to integrate them."""
+
+    features: Sequence[Tensor]
+    quadrature: Quadrature
 
 
 class StateAttention(nn.Module):
@@ -19,7 +34,11 @@ class StateAttention(nn.Module):
         self.to_value = nn.Linear(channels, channels, bias=False)
 
     def forward(
-        self, asking: Tensor, asking_angles: Tensor, known: Tensor, known_angles: Tensor
+        self,
+        asking: Tensor,
+        asking_angles: Tensor | None,
+        known: Tensor,
+        known_angles: Tensor | None,
     ) -> Tensor:
         return F.scaled_dot_product_attention(
             rotate(self.to_query(asking), asking_angles),
@@ -29,90 +48,81 @@ class StateAttention(nn.Module):
 
 
 class SelfPPA(nn.Module):
-    def __init__(self, width: int, heads: int, slices: int):
-        super().__init__()
-        self.slicing = Slicing(width, heads, slices)
-        self.attention = StateAttention(width // heads)
-        self.out = nn.Linear(width, width)
+    """Equation 18."""
 
-    def forward(
-        self,
-        features: Float[Tensor, "batch points width"],
-        measure: Float[Tensor, "batch points"],
-        rotary: Rotary,
-        tile: int,
-    ) -> Float[Tensor, "batch points width"]:
-        states, gram = self.slicing.pool(features, measure, tile)
-        angles = rotary(gram)
+    def __init__(self, design: SliceDesign):
+        super().__init__()
+        self.slicing = Slicing(design)
+        self.attention = StateAttention(design.width // design.heads)
+        self.out = nn.Linear(design.width, design.width)
+
+    def forward(self, points: Tiled, rotary: Rotary | None) -> Iterator[Tensor]:
+        """Each tile's change, as it is asked for, so that the next layer finds it in the cache."""
+        features, quadrature = points
+        keep, kept = self._keeps_weights(features), []
+        sums = moments = quadrature.point_count.new_zeros(())
+        for number, tile in enumerate(self.slicing.assign(features, quadrature.grid_shape)):
+            sums = sums + tile.sums(quadrature.measure[number])
+            if rotary and number < len(quadrature.probe):
+                probe, places = quadrature.probe[number], quadrature.places[number]
+                moments = moments + rotary.moments(
+                    tile.weights[:, :, : probe.shape[1]], probe, places
+                )
+            if keep:
+                kept.append(tile.weights)
+        angles = rotary(moments, quadrature.point_count[:, None]) if rotary else None
+        states = self.slicing.states(sums, quadrature.point_count)
         states = self.attention(states, angles, states, angles)
-        parts = features.split(tile, dim=1)
-        return torch.cat([self.out(self.slicing.read(part, states)) for part in parts], dim=1)
+        if keep:
+            return (self.out(spread(weights, states)) for weights in kept)
+        return (self.out(self.slicing.read(part, states)) for part in features)
 
-
-class Kernel(NamedTuple):
-    """A softmax over the observations for each anchor, of which a tile is formed at a time."""
-
-    anchors: Float[Tensor, "batch anchors dimension"]
-    points: Float[Tensor, "batch points dimension"]
-    log_measure: Float[Tensor, "batch points"]
-    log_totals: Float[Tensor, "batch anchors 1"]
-
-    def log_tile(self, part: slice) -> Float[Tensor, "batch anchors tile"]:
-        scores = self.anchors @ self.points[:, part].mT + self.log_measure[:, None, part]
-        return scores - self.log_totals
-
-
-class MeshKernel(nn.Module):
-    """The learned kernel that carries functions from the observations to the anchors."""
-
-    def __init__(self, dimension: int):
-        super().__init__()
-        # Starting from a multiple of the identity, anchors first look to their own side.
-        self.anchor_map = nn.Parameter(dimension * torch.eye(dimension))
-        self.point_map = nn.Parameter(3.0 * torch.eye(dimension))
-
-    def forward(self, anchors: Tensor, points: Tensor, measure: Tensor, tile: int) -> Kernel:
-        kernel = Kernel(
-            anchors @ self.anchor_map / anchors.shape[-1],
-            points @ self.point_map,
-            measure.clamp_min(torch.finfo(measure.dtype).tiny).log(),
-            anchors.new_zeros((*anchors.shape[:2], 1)),
-        )
-        totals = [kernel.log_tile(part).logsumexp(dim=-1) for part in tiles(points.shape[1], tile)]
-        return kernel._replace(log_totals=torch.stack(totals, -1).logsumexp(-1, keepdim=True))
+    def _keeps_weights(self, features: Sequence[Tensor]) -> bool:
+        design = self.slicing.design
+        count = sum(part.shape[:2].numel() for part in features) * design.heads * design.slices
+        cannot_form_again = bool(design.grid_axes) or (design.gumbel and self.training)
+        return count <= _MOST_KEPT_WEIGHTS or cannot_form_again
 
 
 class CrossPPA(nn.Module):
-    """The anchors' states attend to the observations'. Any query then reads the result."""
+    """The anchors' states attend to the observations' (eq. 19). Any query then reads the result."""
 
-    def __init__(self, width: int, heads: int, slices: int):
+    def __init__(self, design: SliceDesign, *, one_gram: bool = True):
         super().__init__()
-        self.asking = Slicing(width, heads, slices)
-        self.known = Slicing(width, heads, slices)
-        self.attention = StateAttention(width // heads)
-        self.out = nn.Linear(width, width)
+        self.one_gram = one_gram
+        self.asking = Slicing(design)
+        self.known = Slicing(design)
+        self.attention = StateAttention(design.width // design.heads)
+        self.out = nn.Linear(design.width, design.width)
 
     def states(
-        self,
-        anchors: Float[Tensor, "batch anchors width"],
-        features: Float[Tensor, "batch points width"],
-        measure: Float[Tensor, "batch points"],
-        kernel: Kernel,
-        rotary: Rotary,
-        tile: int,
+        self, anchors: Tiled, observed: Tiled, kernel: Kernel, rotary: Rotary | None
     ) -> Float[Tensor, "batch heads slices channels"]:
-        count = anchors.shape[1]
-        asking = self.asking.pool(anchors, anchors.new_full(anchors.shape[:2], 1 / count), tile)
-        known = self.known.pool(features, measure, tile)
+        here, there = anchors.quadrature, observed.quadrature
+        sums = carried = own_gram = there.point_count.new_zeros(())
+        for number, tile in enumerate(self.known.assign(observed.features)):
+            measure = there.measure[number]
+            sums = sums + tile.sums(measure)
+            if rotary:
+                carried = carried + kernel.carry(number, tile.weights)
+            if rotary and not self.one_gram:
+                own_gram = own_gram + rotary.moments(tile.weights, measure, there.places[number])
+        known = self.known.states(sums, there.point_count)
+        [tile] = self.asking.assign(anchors.features)
+        asking = self.asking.states(tile.sums(here.measure[0]), here.point_count)
+        if rotary is None:
+            return self.attention(asking, None, known, None)
 
         # With both sets of bases on the anchors, their joint Gram matrix is a true one.
-        carried = features.new_zeros(())
-        for part in tiles(features.shape[1], tile):
-            weights = self.known.slice_weights(features[:, part])
-            carried = carried + torch.einsum("ban,bhnm->bham", kernel.log_tile(part).exp(), weights)
-        bases = torch.cat([self.asking.slice_weights(anchors), carried], dim=-1)
-        asking_angles, known_angles = rotary(bases.mT @ bases / count).chunk(2, dim=2)
-        return self.attention(asking.states, asking_angles, known.states, known_angles)
+        bases, slices = torch.cat([tile.weights.to(carried), carried], dim=-1), carried.shape[-1]
+        moments = rotary.moments(bases, here.measure[0], here.places[0])
+        if not self.one_gram:
+            moments[..., slices:, slices:] = own_gram
+        counts = torch.stack([here.point_count, there.point_count], dim=1).repeat_interleave(
+            slices, dim=1
+        )
+        asking_angles, known_angles = rotary(moments, counts).chunk(2, dim=2)
+        return self.attention(asking, asking_angles, known, known_angles)
 
     def forward(
         self,

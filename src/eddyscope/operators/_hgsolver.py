@@ -1,20 +1,26 @@
 """HGSolver: reads a field on one set of points, and predicts on another."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
-from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
-from eddyscope.core._errors import InputError, suggestion
-from eddyscope.operators._attention import CrossPPA, MeshKernel, SelfPPA
-from eddyscope.operators._coordinates import METHODS, Rotary
+from eddyscope.core._errors import InputError
+from eddyscope.operators import _checks
+from eddyscope.operators._attention import Tiled
+from eddyscope.operators._blocks import CrossBlock, SelfBlock
+from eddyscope.operators._coordinates import METHODS
 from eddyscope.operators._fourier import FourierFeatures
+from eddyscope.operators._kernel import MeshKernel
 from eddyscope.operators._local import CloudMixing, GridMixing, LocalRead
 from eddyscope.operators._neighbours import NeighbourSearch
-from eddyscope.operators._slicing import tiles
+from eddyscope.operators._observed import Signature, unpadded
+from eddyscope.operators._parameters import ParameterEmbedding
+from eddyscope.operators._precision import full_precision
+from eddyscope.operators._quadrature import Quadrature, box_of, measure_of, tile_size, whole
+from eddyscope.operators._rotary import Rotary
+from eddyscope.operators._slicing import SLICINGS, SliceDesign
 
 _FOURIER_FEATURES = 32
 _DILATIONS = (1, 2, 4, 8)
@@ -24,40 +30,12 @@ _DILATIONS = (1, 2, 4, 8)
 class Encoding:
     """All that `HGSolver.decode` needs of the observations. Its fields are not public."""
 
+    points: Tensor
     features: Tensor
+    quadrature: Quadrature
     search: NeighbourSearch | None
-    states: tuple[Tensor, ...] = ()
-
-
-def _feed_forward(width: int, hidden: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width)
-    )
-
-
-class _EncoderBlock(nn.Module):
-    def __init__(self, width: int, heads: int, slices: int, hidden: int):
-        super().__init__()
-        self.norm = nn.LayerNorm(width)
-        self.attention = SelfPPA(width, heads, slices)
-        self.feed_forward = _feed_forward(width, hidden)
-
-    def forward(self, features: Tensor, measure: Tensor, rotary: Rotary, tile: int) -> Tensor:
-        features = features + self.attention(self.norm(features), measure, rotary, tile)
-        return torch.cat([p + self.feed_forward(p) for p in features.split(tile, dim=1)], dim=1)
-
-
-class _DecoderBlock(nn.Module):
-    def __init__(self, width: int, heads: int, slices: int, hidden: int):
-        super().__init__()
-        self.norm = nn.LayerNorm(width)
-        self.attention = CrossPPA(width, heads, slices)
-        self.feed_forward = _feed_forward(width, hidden)
-
-    def forward(self, queries: Tensor, states: Tensor) -> Tensor:
-        queries = queries + self.attention(self.norm(queries), states)
-        change: Tensor = self.feed_forward(queries)
-        return queries + change
+    shift: Tensor | None  # the embedded parameters
+    states: tuple[Tensor, ...] | None = None  # unless the queries are to be sliced
 
 
 class HGSolver(nn.Module):
@@ -72,13 +50,20 @@ class HGSolver(nn.Module):
         in_channels: Values at each observed point.
         out_channels: Values at each query.
         query_channels: Values that are known at each query, passed as `query_values`.
+        parameter_count: Scalars of each sample, such as its frequency, passed as `parameters`.
         width: Features per point: a multiple of twice `heads`.
         heads: Sets of slices.
         slices: Bases per head.
         encoder_layers: Blocks of Self-PPA.
         decoder_layers: Blocks of Cross-PPA.
         mlp_ratio: Hidden width of the feed-forward layers, as a multiple of `width`.
-        coordinates: Of the bases: `gram_schmidt`, `symmetric`, or `none` for ablations.
+        coordinates: Of the bases: `gram_schmidt`, `symmetric`, `fpca`, `fourier` or `none`.
+        slicing: `softmax`, or `gumbel` for noise in training and a temperature for each point.
+        unit_bases: False scales the bases by the number of points, as the paper prints it.
+        one_gram: False compares the observations' bases among themselves on their own points, as
+            the paper does. The joint matrix may then be indefinite, which only `fpca` takes.
+        slice_queries: Take the queries as the anchors, as the paper does. A value then depends on
+            the other queries, and the cost on the product of the two meshes' sizes.
         local_layers: Rounds of neighbourhood mixing before the slices.
         grid_axes: 0 mixes nearest neighbours. 1 to 3 mix by dilated convolution, and need
             observations on a grid with that many axes and the spacing of the training data.
@@ -87,7 +72,7 @@ class HGSolver(nn.Module):
         fourier_scale: Typical cycles per unit length of the position features.
         anchor_count: How many anchors are spread over `domain` when none are passed.
         domain: Lowest and highest corner of the queries' box. By default, the observations' box.
-        tile: Points handled at a time. It bounds memory and does not change the result.
+        tile: Points handled at a time, by default to suit the device. No result depends on it.
     """
 
     unit_anchors: Tensor
@@ -99,6 +84,7 @@ class HGSolver(nn.Module):
         in_channels: int,
         out_channels: int,
         query_channels: int = 0,
+        parameter_count: int = 0,
         width: int = 128,
         heads: int = 8,
         slices: int = 64,
@@ -106,6 +92,10 @@ class HGSolver(nn.Module):
         decoder_layers: int = 4,
         mlp_ratio: int = 1,
         coordinates: str = "gram_schmidt",
+        slicing: str = "softmax",
+        unit_bases: bool = True,
+        one_gram: bool = True,
+        slice_queries: bool = False,
         local_layers: int = 2,
         grid_axes: int = 0,
         neighbours: int = 8,
@@ -113,31 +103,30 @@ class HGSolver(nn.Module):
         fourier_scale: float = 0.5,
         anchor_count: int = 256,
         domain: Sequence[Sequence[float]] | None = None,
-        tile: int = 1024,
+        tile: int | None = None,
     ):
         super().__init__()
-        if width % (2 * heads):
-            raise InputError(f"width is {width}. Make it a multiple of twice heads, {2 * heads}.")
-        if coordinates not in METHODS:
-            raise InputError(
-                f"Unknown coordinates '{coordinates}'. {suggestion(coordinates, METHODS)}"
-            )
+        _checks.check_heads(width, heads)
+        _checks.check_grid_axes(grid_axes)
+        _checks.check_choice("coordinates", coordinates, METHODS)
+        _checks.check_choice("slicing", slicing, SLICINGS)
+        _checks.check_at_least(1, dimension=dimension, slices=slices, mlp_ratio=mlp_ratio)
+        _checks.check_at_least(1, anchor_count=anchor_count, tile=tile)
+        _checks.check_at_least(0, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
+        _checks.check_at_least(0, local_layers=local_layers, neighbours=neighbours)
+        if min(reach, fourier_scale) <= 0:
+            raise InputError("reach and fourier_scale are lengths. Make both above zero.")
         if local_layers and not (grid_axes or neighbours):
             raise InputError("local_layers have nothing to mix. Set neighbours or grid_axes.")
-        self.dimension, self.in_channels, self.query_channels = (
-            dimension,
-            in_channels,
-            query_channels,
-        )
-        self.grid_axes, self.neighbours, self.domain, self.tile = (
-            grid_axes,
-            neighbours,
-            domain,
-            tile,
-        )
+        if not one_gram and coordinates not in ("fpca", "none"):
+            raise InputError(f"coordinates '{coordinates}' need one_gram. Set it, or use 'fpca'.")
+        self.signature = Signature(dimension, in_channels, parameter_count)
+        self.query_channels, self.slice_queries = query_channels, slice_queries
+        self.grid_axes, self.neighbours = grid_axes, neighbours
+        self.domain, self.tile = domain, tile
 
         self.fourier = FourierFeatures(dimension, _FOURIER_FEATURES, fourier_scale)
-        self.embed_values = nn.Linear(in_channels, width)
+        self.embed_values = nn.Linear(max(in_channels, 1), width)
         self.embed_points = nn.Linear(_FOURIER_FEATURES, width)
         self.mixing = nn.ModuleList(
             GridMixing(grid_axes, width, _DILATIONS[layer % len(_DILATIONS)])
@@ -145,10 +134,10 @@ class HGSolver(nn.Module):
             else CloudMixing(dimension, width, reach)
             for layer in range(local_layers)
         )
-        sizes = width, heads, slices, mlp_ratio * width
-        self.encoder = nn.ModuleList(_EncoderBlock(*sizes) for _ in range(encoder_layers))
+        design = SliceDesign(width, heads, slices, gumbel=slicing == "gumbel")
+        self.encoder = nn.ModuleList(SelfBlock(design, mlp_ratio) for _ in range(encoder_layers))
         self.encoder_norm = nn.LayerNorm(width)
-        self.rotary = Rotary(slices, width // heads, coordinates)
+        self.rotary = Rotary(design, dimension, coordinates, by_count=not unit_bases)
         self.kernel = MeshKernel(dimension)
 
         self.embed_queries = nn.Sequential(
@@ -156,9 +145,14 @@ class HGSolver(nn.Module):
         )
         self.embed_query_values = nn.Linear(query_channels, width) if query_channels else None
         self.read = LocalRead(dimension, width, reach) if neighbours else None
-        self.decoder = nn.ModuleList(_DecoderBlock(*sizes) for _ in range(decoder_layers))
+        self.decoder = nn.ModuleList(
+            CrossBlock(design, mlp_ratio, one_gram=one_gram) for _ in range(decoder_layers)
+        )
         self.head = nn.Sequential(
             nn.Linear(width, width), nn.GELU(), nn.Linear(width, out_channels)
+        )
+        self.embed_parameters = (
+            ParameterEmbedding(parameter_count, width) if parameter_count else None
         )
         self.register_buffer(
             "unit_anchors", torch.quasirandom.SobolEngine(dimension).draw(anchor_count)
@@ -166,124 +160,150 @@ class HGSolver(nn.Module):
 
     def forward(
         self,
-        points: Float[Tensor, "batch points dimension"],
-        values: Float[Tensor, "batch points in_channels"],
-        queries: Float[Tensor, "batch queries dimension"] | None = None,
+        points: Tensor,
+        values: Tensor | None = None,
+        queries: Tensor | None = None,
         *,
         grid_shape: tuple[int, ...] | None = None,
-        query_values: Float[Tensor, "batch queries query_channels"] | None = None,
-        anchors: Float[Tensor, "batch anchors dimension"] | None = None,
-        mask: Bool[Tensor, "batch points"] | None = None,
-        query_mask: Bool[Tensor, "batch queries"] | None = None,
-        weights: Float[Tensor, "batch points"] | None = None,
-    ) -> Float[Tensor, "batch queries out_channels"]:
-        """Predict at `queries`, or at `points` without them. In a mask, True is a real point."""
+        query_values: Tensor | None = None,
+        anchors: Tensor | None = None,
+        mask: Tensor | None = None,
+        query_mask: Tensor | None = None,
+        weights: Tensor | None = None,
+        parameters: Tensor | None = None,
+    ) -> Tensor:
+        """From points (batch, N, dimension) and values (batch, N, in_channels), the outputs at
+        queries (batch, Q, dimension), or at the points without them.
+
+        In a mask, True is a real point. `weights` are the observations' quadrature weights, and
+        `parameters` has the shape (batch, parameter_count).
+        """
         encoding = self.encode(
-            points, values, grid_shape=grid_shape, anchors=anchors, mask=mask, weights=weights
+            points,
+            values,
+            grid_shape=grid_shape,
+            anchors=anchors,
+            mask=mask,
+            weights=weights,
+            parameters=parameters,
         )
         if queries is None:
             queries, query_mask = points, mask
-        if query_mask is None:
-            return self.decode(encoding, queries, query_values=query_values)
-        padding = ~query_mask[..., None]
-        result = self.decode(encoding, queries.masked_fill(padding, 0), query_values=query_values)
-        return result.masked_fill(padding, 0)
+        return self.decode(encoding, queries, query_values=query_values, query_mask=query_mask)
 
     def encode(
         self,
-        points: Float[Tensor, "batch points dimension"],
-        values: Float[Tensor, "batch points in_channels"],
+        points: Tensor,
+        values: Tensor | None = None,
         *,
         grid_shape: tuple[int, ...] | None = None,
-        anchors: Float[Tensor, "batch anchors dimension"] | None = None,
-        mask: Bool[Tensor, "batch points"] | None = None,
-        weights: Float[Tensor, "batch points"] | None = None,
+        anchors: Tensor | None = None,
+        mask: Tensor | None = None,
+        weights: Tensor | None = None,
+        parameters: Tensor | None = None,
     ) -> Encoding:
         """Read the observations once, for any number of calls to `decode`."""
-        self._check(points, values, grid_shape)
-        if mask is None:
-            mask = torch.ones_like(points[..., 0], dtype=torch.bool)
-        points, values = (tensor.masked_fill(~mask[..., None], 0) for tensor in (points, values))
-        measure = mask.to(points) if weights is None else weights.masked_fill(~mask, 0)
-        measure = measure / measure.sum(dim=1, keepdim=True)
-        search = NeighbourSearch(points, mask, self.neighbours) if self.neighbours else None
-
-        features = self.embed_values(values)
-        layout = (
-            search.around(points) if search and self.mixing and not self.grid_axes else grid_shape
+        points, values, mask, measure = self.signature.observed(
+            points, values, mask, weights, parameters
         )
-        for mixing in self.mixing:
-            features = mixing(features, layout)
-        features = features + self.embed_points(self.fourier(points))
-        for block in self.encoder:
-            features = block(features, measure, self.rotary, self.tile)
-        encoding = Encoding(self.encoder_norm(features), search)
+        if self.grid_axes and self.mixing:
+            _checks.check_grid(grid_shape, self.grid_axes, points.shape[1])
+        if anchors is not None:
+            _checks.check_shape("anchors", anchors, len(points), "A", points.shape[-1])
+        tile = tile_size(self.tile, points)
+        quadrature = whole(points, mask, measure, tile)
+        search = NeighbourSearch(points, mask, self.neighbours) if self.neighbours else None
+        with full_precision(points):
+            shift = self.embed_parameters(parameters) if self.embed_parameters else None
 
+        features = self._embed_observed(points, values, shift, search, grid_shape)
+        for block in self.encoder:
+            features = block(features, quadrature, self._rotary)
+        features = [self.encoder_norm(part) for part in features]
+        encoding = Encoding(points, torch.cat(features, dim=1), quadrature, search, shift)
+        if anchors is None and self.slice_queries:
+            return encoding
         anchors = self._spread_anchors(points, mask) if anchors is None else anchors
-        kernel = self.kernel(anchors, points, measure, self.tile)
-        asking, states = self._embed(encoding, anchors), []
-        for decoder in self.decoder:
-            assert isinstance(decoder, _DecoderBlock)
-            states.append(
-                decoder.attention.states(
-                    decoder.norm(asking), encoding.features, measure, kernel, self.rotary, self.tile
-                )
-            )
-            asking = decoder(asking, states[-1])
-        return replace(encoding, states=tuple(states))
+        return self._with_states(encoding, anchors, None)
 
     def decode(
         self,
         encoding: Encoding,
-        queries: Float[Tensor, "batch queries dimension"],
+        queries: Tensor,
         *,
-        query_values: Float[Tensor, "batch queries query_channels"] | None = None,
-    ) -> Float[Tensor, "batch queries out_channels"]:
-        given = 0 if query_values is None else query_values.shape[-1]
-        if given != self.query_channels:
-            raise InputError(
-                f"This model takes {self.query_channels} query_values, and got {given}."
-            )
-        results = []
-        for part in tiles(queries.shape[1], self.tile):
-            features = self._embed(encoding, queries[:, part])
-            if self.embed_query_values is not None and query_values is not None:
-                features = features + self.embed_query_values(query_values[:, part])
-            for block, states in zip(self.decoder, encoding.states, strict=True):
+        query_values: Tensor | None = None,
+        query_mask: Tensor | None = None,
+    ) -> Tensor:
+        """The outputs at `queries`, of shape (batch, Q, out_channels)."""
+        _checks.check_shape("queries", queries, len(encoding.points), "Q", self.signature.dimension)
+        _checks.check_shape("query_values", query_values, *queries.shape[:2], self.query_channels)
+        _checks.checked_mask("query_mask", query_mask, queries)
+        queries = unpadded(queries, query_mask)
+        known = unpadded(queries[..., :0] if query_values is None else query_values, query_mask)
+        if encoding.states is None:
+            encoding = self._with_states(encoding, queries, query_mask)
+        results, tile = [], tile_size(self.tile, queries)
+        for places, own in zip(queries.split(tile, 1), known.split(tile, 1), strict=True):
+            features = self._embed(encoding, places)
+            if self.embed_query_values is not None:
+                features = features + self.embed_query_values(own)
+            for block, states in zip(self.decoder, encoding.states or (), strict=True):
                 features = block(features, states)
-            results.append(self.head(features))
-        return torch.cat(results, dim=1)
+            with full_precision(features):
+                results.append(self.head(features))
+        return unpadded(torch.cat(results, dim=1), query_mask)
+
+    @property
+    def _rotary(self) -> Rotary | None:
+        return None if self.rotary.method == "none" else self.rotary
+
+    def _embed_observed(
+        self,
+        points: Tensor,
+        values: Tensor,
+        shift: Tensor | None,
+        search: NeighbourSearch | None,
+        grid_shape: tuple[int, ...] | None,
+    ) -> list[Tensor]:
+        tile, layout = tile_size(self.tile, points), grid_shape
+        with full_precision(points):
+            features = self.embed_values(values if values.shape[-1] else 0 * points[..., :1])
+        if shift is not None:
+            features = features + shift
+        if search and self.mixing and not self.grid_axes:
+            # The gradient of each tile's neighbours would be as large as the whole cloud's.
+            parts = [points] if torch.is_grad_enabled() else points.split(tile, dim=1)
+            layout = [search.around(part) for part in parts]  # type: ignore[assignment]
+        for mixing in self.mixing:
+            features = mixing(features, layout)
+        with full_precision(points):
+            pairs = zip(features.split(tile, dim=1), points.split(tile, dim=1), strict=True)
+            return [own + self.embed_points(self.fourier(places)) for own, places in pairs]
+
+    def _with_states(self, encoding: Encoding, anchors: Tensor, mask: Tensor | None) -> Encoding:
+        mask = _checks.checked_mask("query_mask", mask, anchors)
+        quadrature = whole(anchors, mask, measure_of(anchors, mask), anchors.shape[1])
+        measure = encoding.quadrature.measure
+        observed = Tiled(encoding.features.split(measure[0].shape[1], dim=1), encoding.quadrature)
+        kernel = self.kernel(anchors, encoding.points, measure)
+        asking, states = self._embed(encoding, anchors), list[Tensor]()
+        for number, block in enumerate(self.decoder):
+            assert isinstance(block, CrossBlock)
+            own = Tiled([block.norm(asking)], quadrature)
+            states.append(block.attention.states(own, observed, kernel, self._rotary))
+            if number + 1 < len(self.decoder):
+                asking = block(asking, states[-1])
+        return replace(encoding, states=tuple(states))
 
     def _embed(self, encoding: Encoding, queries: Tensor) -> Tensor:
-        features: Tensor = self.embed_queries(self.fourier(queries))
+        with full_precision(queries):
+            features: Tensor = self.embed_queries(self.fourier(queries))
+        if encoding.shift is not None:
+            features = features + encoding.shift
         if self.read is not None and encoding.search is not None:
             features = features + self.read(encoding.features, encoding.search.around(queries))
         return features
 
     def _spread_anchors(self, points: Tensor, mask: Tensor) -> Tensor:
-        if self.domain is None:
-            low = points.masked_fill(~mask[..., None], math.inf).amin(dim=1, keepdim=True)
-            high = points.masked_fill(~mask[..., None], -math.inf).amax(dim=1, keepdim=True)
-        else:
-            low, high = points.new_tensor(self.domain)
+        low, high = box_of(points, mask) if self.domain is None else points.new_tensor(self.domain)
         return (low + (high - low) * self.unit_anchors).expand(len(points), -1, -1)
-
-    def _check(self, points: Tensor, values: Tensor, grid_shape: tuple[int, ...] | None) -> None:
-        if points.ndim != 3 or (points.shape[-1], values.shape[-1]) != (
-            self.dimension,
-            self.in_channels,
-        ):
-            raise InputError(
-                f"This model takes points (batch, N, {self.dimension}) and values "
-                f"(batch, N, {self.in_channels}), and got {tuple(points.shape)} "
-                f"and {tuple(values.shape)}."
-            )
-        on_grid = grid_shape is not None and (len(grid_shape), math.prod(grid_shape)) == (
-            self.grid_axes,
-            points.shape[1],
-        )
-        if self.grid_axes and self.mixing and not on_grid:
-            raise InputError(
-                f"This model takes observations on a whole grid with {self.grid_axes} axes, and "
-                f"got {points.shape[1]} points with grid_shape {grid_shape}."
-            )

@@ -3,6 +3,8 @@
 Nothing here sees absolute position, so what is learned in one place holds in every other.
 """
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
@@ -11,7 +13,7 @@ from torch import Tensor, nn
 from eddyscope.operators._neighbours import Neighbourhood, gather
 
 _GATE_WIDTH = 32
-_CONVOLUTIONS = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
+CONVOLUTIONS = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
 
 
 class LocalRead(nn.Module):
@@ -38,15 +40,17 @@ class CloudMixing(nn.Module):
         self.read = LocalRead(dimension, width, reach)
         self.out = nn.Linear(width, width)
 
-    def forward(self, features: Tensor, near: Neighbourhood) -> Tensor:
-        mixed: Tensor = self.out(F.gelu(self.read(self.norm(features), near)))
-        return features + mixed
+    def forward(self, features: Tensor, near: Sequence[Neighbourhood]) -> Tensor:
+        """`near` has the points' own neighbourhoods, in tiles."""
+        normed = self.norm(features)
+        mixed = [self.out(F.gelu(self.read(normed, tile))) for tile in near]
+        return features + torch.cat(mixed, dim=1)
 
 
 class GridMixing(nn.Module):
     def __init__(self, axes: int, width: int, dilation: int):
         super().__init__()
-        self.convolution = _CONVOLUTIONS[axes](width, width, 3, padding=dilation, dilation=dilation)
+        self.convolution = CONVOLUTIONS[axes](width, width, 3, padding=dilation, dilation=dilation)
 
     def forward(self, features: Tensor, grid_shape: tuple[int, ...]) -> Tensor:
         image = F.gelu(features).unflatten(1, grid_shape).movedim(-1, 1)

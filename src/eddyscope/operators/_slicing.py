@@ -1,11 +1,14 @@
 """Learned bases over a set of points: pooling points into states, and reading states back.
 
 Each head assigns every point to M slices by a softmax. A slice's weights, as a function over the
-points, are a basis, and its state is the mean of the points' values under it. All sums over points
-are taken in tiles, so the N x heads x M weights are never held at once outside training.
+points, are a basis, and its state is the mean of the points' values under it.
+
+Projections put the points on the last axis. Heads are then whole blocks of memory, and nothing is
+copied to split or join them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -13,61 +16,144 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from eddyscope.operators._local import CONVOLUTIONS
+
 TINY = 1e-12
+SLICINGS = ("softmax", "gumbel")
+
+_COLDEST = 0.01  # of an adaptive temperature, which could otherwise cross zero
+_GRID_TEMPERATURES = 0.1, 5.0
+_LEAST_MASS = 1e-5  # in points
 
 
-class Pooled(NamedTuple):
-    states: Float[Tensor, "batch heads slices channels"]
-    gram: Float[Tensor, "batch heads slices slices"]  # of the bases, not yet normalised
+@dataclass(frozen=True)
+class SliceDesign:
+    width: int
+    heads: int
+    slices: int
+    gumbel: bool = False  # noise in training, and a temperature for each point (eq. 3)
+    grid_axes: int = 0  # the projections are convolutions over that many axes
+    one_projection: bool = False  # the selectors are the values too, as in Transolver++
+    # Transolver's details: a bias for each slice, the temperature itself as the parameter, and a
+    # least mass, so that a slice that no point chooses has the state zero.
+    as_transolver: bool = False
 
 
-def tiles(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, count, size))
+class Assigned(NamedTuple):
+    """One tile of points."""
+
+    weights: Float[Tensor, "batch heads points slices"]
+    values: Float[Tensor, "batch heads channels points"]
+
+    def sums(self, measure: Tensor) -> Tensor:
+        """Under each basis, the integral of each channel, and in a last row that of one."""
+        measure = measure[:, None, None]
+        sums = [(self.values * measure) @ self.weights, measure @ self.weights]
+        return torch.cat(sums, dim=2).to(measure.dtype)
 
 
 class Slicing(nn.Module):
-    def __init__(self, width: int, heads: int, slices: int):
+    def __init__(self, design: SliceDesign):
         super().__init__()
-        self.heads = heads
-        self.to_selector = nn.Linear(width, width)
-        self.to_value = nn.Linear(width, width)
-        self.prototypes = nn.Parameter(nn.init.orthogonal_(torch.empty(slices, width // heads)))
-        self.log_temperature = nn.Parameter(torch.full((heads, 1, 1), 0.5).log())
+        self.design = design
+        width, channels = design.width, design.width // design.heads
 
-    def _by_head(self, features: Tensor) -> Tensor:
-        return features.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        def projection() -> nn.Module:
+            if design.grid_axes:
+                return CONVOLUTIONS[design.grid_axes](width, width, 3, padding=1)
+            return nn.Linear(width, width)
 
-    def _keys(self) -> Tensor:
-        return self.prototypes / self.log_temperature.exp()
+        self.to_selector = projection()
+        self.to_value = None if design.one_projection else projection()
+        self.prototypes = nn.Parameter(nn.init.orthogonal_(torch.empty(design.slices, channels)))
+        temperature = torch.full((design.heads, 1, 1), 0.5)
+        if design.as_transolver:
+            self.temperature = nn.Parameter(temperature)
+            self.bias = nn.Parameter(torch.zeros(design.slices))
+        else:
+            self.log_temperature = nn.Parameter(temperature.log())
+        if design.gumbel:
+            self.to_temperature = nn.Parameter(torch.zeros(1, channels))
 
-    def slice_weights(
-        self, features: Float[Tensor, "batch points width"]
-    ) -> Float[Tensor, "batch heads points slices"]:
-        return (self._by_head(self.to_selector(features)) @ self._keys().mT).softmax(dim=-1)
+    def assign(
+        self, features: Sequence[Tensor], grid_shape: tuple[int, ...] | None = None
+    ) -> Iterator[Assigned]:
+        """From tiles of shape (batch, points, width)."""
+        keys, bias = self._keys()
+        values = self._project(self.to_value, features, grid_shape) if self.to_value else None
+        for selectors in self._project(self.to_selector, features, grid_shape):
+            weights = self._weights(selectors, keys, bias)
+            yield Assigned(weights, next(values) if values else selectors)
 
-    def pool(
-        self,
-        features: Float[Tensor, "batch points width"],
-        measure: Float[Tensor, "batch points"],
-        tile: int,
-    ) -> Pooled:
-        """States and Gram matrix under `measure`: quadrature weights that sum to one."""
-        sums = gram = features.new_zeros(())
-        for part in tiles(features.shape[1], tile):
-            weights = self.slice_weights(features[:, part])
-            weighted = (weights * measure[:, None, part, None]).mT
-            sums = sums + weighted @ self._by_head(self.to_value(features[:, part]))
-            gram = gram + weighted @ weights
-        # A point's weights sum to one, so a row of the Gram matrix sums to that slice's mass.
-        return Pooled(sums / (gram.sum(dim=-1, keepdim=True) + TINY), gram)
+    def states(
+        self, sums: Float[Tensor, "batch heads _ slices"], count: Float[Tensor, "batch"]
+    ) -> Float[Tensor, "batch heads slices channels"]:
+        """From the total of `Assigned.sums` over the tiles (eq. 2)."""
+        least = _LEAST_MASS / count[:, None, None, None] if self.design.as_transolver else TINY
+        return (sums[:, :, :-1] / (sums[:, :, -1:] + least)).mT
 
     def read(
         self,
         features: Float[Tensor, "batch points width"],
         states: Float[Tensor, "batch heads slices channels"],
     ) -> Float[Tensor, "batch points width"]:
-        """Each point's mixture of the states, which is attention with the prototypes as keys."""
-        keys = self._keys().expand(len(features), -1, -1, -1)
-        selectors = self._by_head(self.to_selector(features))
-        mixed = F.scaled_dot_product_attention(selectors, keys, states, scale=1.0)
+        """`spread` without stored weights: fused attention, with the prototypes as keys."""
+        keys, bias = self._keys()
+        if self.design.gumbel:
+            [selectors] = self._project(self.to_selector, [features], None)
+            return spread(self._weights(selectors, keys, bias), states)
+        by_head = self.to_selector(features).unflatten(-1, (self.design.heads, -1)).transpose(1, 2)
+        mixed = F.scaled_dot_product_attention(
+            by_head,
+            keys.expand(len(features), -1, -1, -1),
+            states,
+            attn_mask=None if bias is None else bias[None],
+            scale=1.0,
+        )
         return mixed.transpose(1, 2).flatten(2)
+
+    def _temperature(self) -> Tensor:
+        if not self.design.as_transolver:
+            return self.log_temperature.exp()
+        if self.design.grid_axes:
+            return self.temperature.clamp(*_GRID_TEMPERATURES)
+        return self.temperature
+
+    def _keys(self) -> tuple[Tensor, Tensor | None]:
+        """A temperature that all points share divides these, and not the far larger logits."""
+        temperature = 1.0 if self.design.gumbel else self._temperature()
+        bias = self.bias / temperature if self.design.as_transolver else None
+        return self.prototypes / temperature, bias
+
+    def _weights(self, selectors: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
+        logits = selectors.mT @ keys.mT
+        if bias is not None:
+            logits += bias
+        if self.design.gumbel:
+            if self.training:
+                uniform = torch.rand_like(logits, dtype=keys.dtype).clamp_min(1e-20)
+                logits = logits - uniform.log_().neg_().log_()
+            temperature = self._temperature() + (self.to_temperature @ selectors).mT
+            logits = logits / temperature.clamp_min(_COLDEST)
+        return logits.softmax(dim=-1)
+
+    def _project(
+        self, layer: nn.Module, features: Sequence[Tensor], grid_shape: tuple[int, ...] | None
+    ) -> Iterator[Tensor]:
+        by_head = self.design.heads, -1
+        if isinstance(layer, nn.Linear):
+            weight, bias = layer.weight.expand(len(features[0]), -1, -1), layer.bias[:, None]
+            for part in features:
+                yield torch.baddbmm(bias, weight, part.mT).unflatten(1, by_head)
+        else:
+            image = torch.cat(list(features), dim=1).unflatten(1, grid_shape).movedim(-1, 1)
+            projected = layer(image).flatten(2).unflatten(1, by_head)
+            yield from projected.split(features[0].shape[1], dim=-1)
+
+
+def spread(
+    weights: Float[Tensor, "batch heads points slices"],
+    states: Float[Tensor, "batch heads slices channels"],
+) -> Float[Tensor, "batch points width"]:
+    """Each point's mixture of the states (eq. 5)."""
+    return (states.mT @ weights.mT).flatten(1, 2).mT

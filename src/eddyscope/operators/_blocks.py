@@ -1,0 +1,44 @@
+"""Attention and a feed-forward layer, each added to what it was given (eq. 21)."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from eddyscope.operators._attention import CrossPPA, SelfPPA, Tiled
+from eddyscope.operators._quadrature import Quadrature
+from eddyscope.operators._rotary import Rotary
+from eddyscope.operators._slicing import SliceDesign
+
+
+def _feed_forward(width: int, ratio: int) -> nn.Sequential:
+    hidden = ratio * width
+    return nn.Sequential(
+        nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width)
+    )
+
+
+class SelfBlock(nn.Module):
+    def __init__(self, design: SliceDesign, mlp_ratio: int):
+        super().__init__()
+        self.norm = nn.LayerNorm(design.width)
+        self.attention = SelfPPA(design)
+        self.feed_forward = _feed_forward(design.width, mlp_ratio)
+
+    def forward(
+        self, features: Sequence[Tensor], quadrature: Quadrature, rotary: Rotary | None
+    ) -> list[Tensor]:
+        changes = self.attention(Tiled([self.norm(part) for part in features], quadrature), rotary)
+        mixed = (part + change for part, change in zip(features, changes, strict=True))
+        return [part + self.feed_forward(part) for part in mixed]
+
+
+class CrossBlock(nn.Module):
+    def __init__(self, design: SliceDesign, mlp_ratio: int, *, one_gram: bool):
+        super().__init__()
+        self.norm = nn.LayerNorm(design.width)
+        self.attention = CrossPPA(design, one_gram=one_gram)
+        self.feed_forward = _feed_forward(design.width, mlp_ratio)
+
+    def forward(self, queries: Tensor, states: Tensor) -> Tensor:
+        queries = queries + self.attention(self.norm(queries), states)
+        return queries + self.feed_forward(queries)

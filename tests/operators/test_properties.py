@@ -1,0 +1,228 @@
+"""What holds for every operator, whatever its settings."""
+
+import math
+import subprocess
+import sys
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eddyscope.core import InputError
+from eddyscope.core._field import unit_grid
+from eddyscope.operators import build_operator, rollout
+from eddyscope.operators._catalogue import OPERATORS
+
+OTHER_METHODS = ["symmetric", "fpca", "fourier"]
+VARIANTS = [
+    *OPERATORS,
+    *(f"{name} coordinates='{m}'" for name in ("hgsolver", "transolver-xp") for m in OTHER_METHODS),
+    "hgsolver slicing='gumbel'",
+    "transolver-xp gram_points=12",
+]
+every_variant = pytest.mark.parametrize("variant", VARIANTS)
+few_examples = settings(max_examples=5)
+seeds, counts = st.integers(0, 1000), st.integers(1, 60)
+
+
+def small(variant, **changes):
+    name, _, setting = variant.partition(" ")
+    sizes = {"dimension": 2, "in_channels": 3, "out_channels": 2, "parameter_count": 1}
+    sizes |= {"width": 16, "heads": 2, "slices": 6} | eval(f"dict({setting})")
+    if "hgsolver" in name:
+        sizes |= {"encoder_layers": 2, "decoder_layers": 2, "anchor_count": 20}
+    torch.manual_seed(0)
+    model = build_operator(name, **sizes | ({} if "hgsolver" in name else {"layers": 2}) | changes)
+    # With the first weights, attention among the states would hardly show in the output.
+    for key, parameter in model.named_parameters():
+        if "transolver" in name and parameter.ndim == 2 and parameter.std() < 0.05:
+            parameter.data *= 10
+        parameter.data *= 4 if key.endswith(("to_query.weight", "to_key.weight")) else 1
+    return model.eval()
+
+
+def cloud(count=40, seed=0, variant=""):
+    random = torch.Generator().manual_seed(seed)
+    shapes = {"points": (count, 2), "values": (count, 3), "weights": (count,), "parameters": (1,)}
+    shapes |= {"queries": (17, 2)} if "hgsolver" in variant else {}
+    return {name: torch.rand(2, *shape, generator=random) for name, shape in shapes.items()}
+
+
+def picked(inputs, index):
+    return inputs | {name: inputs[name][:, index] for name in ("points", "values", "weights")}
+
+
+def close(a, b):
+    torch.testing.assert_close(a, b, atol=1e-5, rtol=1e-5)
+
+
+@every_variant
+@few_examples
+@given(seeds, counts)
+def test_the_order_of_a_cloud_changes_nothing(variant, seed, count):
+    model, inputs = small(variant), cloud(count, seed, variant)
+    order = torch.randperm(count, generator=torch.Generator().manual_seed(seed))
+    usual = model(**inputs)
+    close(model(**picked(inputs, order)), usual if "queries" in inputs else usual[:, order])
+
+
+def test_nor_does_it_where_neighbours_tie():
+    inputs = cloud(64) | {"points": torch.tensor(unit_grid((8, 8))).float().expand(2, -1, -1)}
+    model, order = small("hgsolver"), torch.randperm(64)
+    close(model(**picked(inputs, order)), model(**inputs)[:, order])
+
+
+@pytest.mark.parametrize("variant", [v for v in VARIANTS if "hgsolver" in v])
+@few_examples
+@given(seeds, st.integers(0, 16))
+def test_a_query_ignores_the_other_queries_except_in_the_papers_decoder(variant, seed, index):
+    model, inputs = small(variant), cloud(seed=seed, variant=variant)
+    together, queries = model(**inputs), inputs.pop("queries")
+    encoding = model.encode(**inputs)
+    close(model.decode(encoding, queries), together)
+    alone = model.decode(encoding, queries[:, [index]])
+    assert ((alone - together[:, [index]]).abs().max() < 1e-5) == (variant != "hgsolver-paper")
+
+
+@every_variant
+@few_examples
+@given(seeds, st.integers(2, 45))
+def test_the_tile_size_changes_nothing_and_two_evaluations_are_equal(variant, seed, tile):
+    model, inputs = small(variant), cloud(seed=seed, variant=variant)
+    with torch.no_grad():
+        assert torch.equal(model(**inputs), model(**inputs))
+        close(small(variant, tile=tile)(**inputs), model(**inputs))
+
+
+@every_variant
+@few_examples
+@given(seeds, st.integers(1, 39), st.integers(1, 16))
+def test_a_mixed_batch_equals_single_runs(variant, seed, count, query_count):
+    model, inputs = small(variant), cloud(seed=seed, variant=variant)
+    first = {name: tensor[:1] for name, tensor in inputs.items()}
+    second = picked({name: tensor[1:] for name, tensor in inputs.items()}, slice(count))
+    masks = {"mask": torch.arange(40) < torch.tensor([[40], [count]])}
+    for name in ("points", "values", "weights"):
+        inputs[name][1, count:] = math.nan
+    if "queries" in inputs:
+        masks["query_mask"] = torch.arange(17) < torch.tensor([[17], [query_count]])
+        second["queries"] = second["queries"][:, :query_count]
+        inputs["queries"][1, query_count:] = math.nan
+    both, short = model(**inputs, **masks), model(**second)
+    close(both[:1], model(**first))
+    close(both[1:, : short.shape[1]], short)
+    assert not both[1, short.shape[1] :].any()
+    both.sum().backward()
+    assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
+
+
+@pytest.mark.parametrize("variant", ["hgsolver local_layers=0,neighbours=0", "transolver-xp"])
+def test_a_weight_of_two_is_a_repeated_point(variant):
+    model, inputs = small(variant), cloud(variant=variant)
+    twice = model(**picked(inputs, [*range(40), 0]))
+    inputs["weights"][:, 0] *= 2
+    close(model(**inputs), twice[:, :40])
+
+
+@every_variant
+@pytest.mark.parametrize("case", ["equal slices", "repeated points", "one point", "three points"])
+def test_gradients_stay_finite(variant, case):
+    model = small(variant).train(case != "equal slices")
+    inputs = cloud({"one point": 1, "three points": 3}.get(case, 40), variant=variant)
+    if case == "repeated points":
+        inputs = picked(inputs, [0] * 40)
+    for name, parameter in model.named_parameters():
+        if case == "equal slices" and name.endswith("prototypes"):
+            parameter.data[:] = parameter.data[0].clone()
+    model(**inputs).sum().backward()
+    gradients = [p.grad for p in model.parameters() if p.grad is not None]
+    assert 0 < torch.nn.utils.get_total_norm(gradients) < 1e6
+
+
+@every_variant
+def test_every_input_reaches_the_output(variant):
+    inputs = {name: t.requires_grad_() for name, t in cloud(variant=variant).items()}
+    small(variant)(**inputs)[0, 0, 0].backward()
+    assert all(tensor.grad[0].any() for tensor in inputs.values())
+    assert inputs["values"].grad[0].any(dim=1).all()
+
+
+@pytest.mark.parametrize("name", ["hgsolver", "transolver-xp"])
+def test_each_setting_reaches_the_output(name):
+    inputs = cloud(variant=name)
+    usual = small(name)
+    changes = [{"coordinates": method} for method in [*OTHER_METHODS, "none"]]
+    if name == "hgsolver":
+        changes += [{"unit_bases": False}, {"slice_queries": True}]
+        assert not torch.equal(usual(**inputs), usual(**inputs, anchors=inputs["queries"]))
+    else:
+        changes += [{"gram_points": 12}]
+    for change in changes:
+        other = small(name, **change)
+        other.load_state_dict(usual.state_dict(), strict=False)
+        assert (other(**inputs) - usual(**inputs)).abs().max() > 1e-5, change
+
+
+@every_variant
+def test_mixed_precision_stays_near_full_precision(variant):
+    model, inputs = small(variant), cloud(variant=variant)
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        mixed = model(**inputs)
+    mixed.sum().backward()
+    assert mixed.dtype == torch.float32
+    assert 0 < (mixed - model(**inputs)).norm() < 0.05 * mixed.norm()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@every_variant
+def test_cuda_agrees_with_the_processor(variant):
+    model, inputs = small(variant), cloud(variant=variant)
+    usual = model(**inputs)
+    model, inputs = model.cuda(), {name: tensor.cuda() for name, tensor in inputs.items()}
+    torch.testing.assert_close(model(**inputs).cpu(), usual, atol=1e-3, rtol=1e-3)
+    with torch.autocast("cuda", dtype=torch.bfloat16):
+        mixed = model(**inputs)
+    mixed.sum().backward()
+    assert (mixed.cpu() - usual).norm() < 0.05 * usual.norm()
+    assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_the_geometry_may_be_the_only_input(name):
+    model = small(name, in_channels=0, parameter_count=0)
+    assert model(cloud()["points"]).std(dim=1).min() > 0
+
+
+@pytest.mark.parametrize("name", ["hgsolver", "transolver-xp"])
+def test_a_wrong_call_is_told_what_was_expected(name):
+    inputs = cloud()
+    assert small(name, grid_axes=2)(**inputs, grid_shape=(5, 8)).shape == (2, 40, 2)
+    for model, change, words in [
+        (small(name, grid_axes=2), {}, "whole grid"),
+        (small(name), {"values": inputs["points"]}, r"values of shape \(2, 40, 3\)"),
+        (small(name), {"points": inputs["points"][0]}, r"points of shape \(batch, N, 2\)"),
+        (small(name), {"parameters": None}, r"parameters of shape \(2, 1\), and got none"),
+        (small(name, parameter_count=0), {}, "no parameters"),
+        (small(name), {"mask": inputs["weights"]}, "booleans"),
+        (small(name), {"queries": inputs["values"]}, "queries"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            model(**inputs | change)
+
+
+def test_a_rollout_feeds_back_its_own_frames_or_the_true_ones():
+    def fibonacci(points, values, parameters):
+        return values[..., :1] + values[..., 1:2] + values[..., 2:] * parameters[:, None]
+
+    points, history, push = torch.zeros(1, 1, 2), torch.ones(1, 1, 2, 1), torch.ones(1, 1, 1)
+    given = {"values": push, "parameters": torch.tensor([[[0.0], [0], [0], [100]]])}
+    assert rollout(fibonacci, points, history, 4, **given).flatten().tolist() == [2, 3, 5, 108]
+    forced = rollout(fibonacci, points, history, 4, truth=torch.zeros(1, 1, 4, 1), **given)
+    assert forced.flatten().tolist() == [2, 1, 0, 100]
+
+
+def test_operators_and_training_need_no_solver_mesh_library_or_cluster():
+    absent = dict.fromkeys(["ngsolve", "netgen", "pyvista", "vtk", "dask", "distributed"])
+    code = f"import sys; sys.modules.update({absent}); import eddyscope.training"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
