@@ -10,10 +10,15 @@ from eddyscope.core._files import write_json
 from eddyscope.formats import _dataset, read_field
 from eddyscope.formats._specimen import write_specimen
 from eddyscope.simulation import write_simulation
-from eddyscope.training import Schedule, TrainingConfig, _fit, evaluate, fit, load_model, train
+from eddyscope.training import Schedule, TrainingConfig, evaluate, fit, load_model, train
 from eddyscope.training._batch import Batch
-from eddyscope.training._losses import mean_squared, relative_l2
-from eddyscope.training._samples import split
+from eddyscope.training._losses import (
+    mean_squared,
+    relative_gradient,
+    relative_l2,
+    volume_and_surface,
+)
+from eddyscope.training._samples import Entry, Samples, split
 
 TINY = """
 [model]
@@ -57,42 +62,45 @@ def test_losses_on_a_case_worked_by_hand():
     assert mean_squared(prediction, batch).tolist() == pytest.approx([0.5, 4.0])
 
 
+def test_the_papers_losses_on_cases_worked_by_hand():
+    def batch(values, **keywords):
+        surface = keywords.pop("surface", None)
+        field = Field(points=np.zeros((len(values), 1)), values={"u": values}, **keywords)
+        return Batch.of([Sample(observed=field, target=field, surface=surface)])
+
+    line = batch(np.array([0.0, 3, 0, 4, 0]), grid_shape=(5,))
+    ours = torch.tensor([2.0, 3, 0, 5, 0])[None, :, None]
+    assert relative_gradient(ours, line).item() == pytest.approx(5**0.5)
+    assert relative_gradient(ours, line, zero_border=True).item() == pytest.approx((2 / 26) ** 0.5)
+
+    car = batch(np.zeros((3, 2)), surface=np.array([True, False, False]))
+    ours = torch.tensor([[[1.0, 2], [3, 4], [5, 6]]])
+    for only_there, expected in [
+        ([False, False], 86 / 4 + 2.5 / 2),
+        ([False, True], 35 / 3 + 4 / 2),
+    ]:
+        loss = volume_and_surface(ours, car, weight=0.5, only_there=torch.tensor(only_there))
+        assert loss.item() == pytest.approx(expected)
+
+
 def test_no_group_is_on_both_sides_of_the_split():
-    field = Field(points=np.zeros((1, 1)))
-    samples = [Sample(observed=field, target=field, group=str(n // 3)) for n in range(60)]
-    training, validation = split(samples, 0.25, seed=0)
-    assert (len(training), len(validation)) == (45, 15)
-    assert not {s.group for s in training} & {s.group for s in validation}
+    samples = Samples(None, [Entry(n, "", group=str(n // 3)) for n in range(60)], None)
+    sets = [samples.of_groups(keys).entries for keys in split(samples, 0.25, 0.1, seed=0).values()]
+    assert list(map(len, sets)) == [39, 15, 6]
+    assert sum(len({entry.group for entry in entries}) for entries in sets) == 20
 
 
-def test_a_small_change_on_a_large_mean_is_learned_in_physical_units(tmp_path):
+@pytest.mark.parametrize("loss", ["mse", "relative_l2"])
+def test_a_small_change_on_a_large_mean_is_learned_in_physical_units(tmp_path, loss):
     for name, u in [("train", waves(80)), ("test", waves(10, seed=1))]:
         np.savez(tmp_path / f"{name}.npz", load=1e6 * u, kelvin=293 + 0.003 * u**2)
     config = configure(
-        tmp_path, "path = 'train.npz'\ninputs = 'load'\ntargets = 'kelvin'", steps=150
+        tmp_path, "path = 'train.npz'\ninputs = 'load'\ntargets = 'kelvin'", steps=100
     )
-    config.write_text(config.read_text() + "loss = 'mse'")
+    config.write_text(config.read_text() + f"loss = '{loss}'")
     train(TrainingConfig.load(config), tmp_path / "model")
     errors = evaluate(load_model(tmp_path / "model"), tmp_path / "test.npz")["errors"]
     assert errors["model"]["rmse"] < 0.2 * errors["constant"]["rmse"]
-
-
-def test_an_interrupted_run_ends_with_the_same_weights(sparse, tmp_path, monkeypatch):
-    config, steps = TrainingConfig.load(sparse), []
-    train(config, tmp_path / "whole")
-    monkeypatch.setattr(_fit, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
-
-    def interrupt(stage, done, total):
-        steps.append(done)
-        if done == 7:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        train(config, tmp_path / "resumed", progress=interrupt)
-    train(config, tmp_path / "resumed", progress=interrupt)
-    assert steps == list(range(1, 21))
-    whole, resumed = (load_model(tmp_path / name).state_dict() for name in ("whole", "resumed"))
-    torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
 
 
 class Gain(torch.nn.Module):

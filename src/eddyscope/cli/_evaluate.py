@@ -1,9 +1,10 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from eddyscope.cli._options import (
+    Device,
     Json,
     Seed,
 )
@@ -13,6 +14,10 @@ from eddyscope.cli._output import print_json, print_table, showing_progress
 def evaluate(
     model: Annotated[Path, Argument(help="A folder that train wrote.")],
     data: Annotated[Path, Argument(help="Samples laid out as the training data were.")],
+    split: Annotated[
+        str | None,
+        Option(help="Of the training data: training, validation, test (the default) or all."),
+    ] = None,
     observed_fraction: Annotated[
         float | None, Option(help="Of the points. By default, as in training.")
     ] = None,
@@ -21,6 +26,7 @@ def evaluate(
         Option(min=1, help="Random choices of the observed points per sample. By default 10."),
     ] = None,
     seed: Seed = 0,
+    device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Score an operator on data, beside estimators that cost nothing.
@@ -31,8 +37,9 @@ def evaluate(
 
     with showing_progress() as progress:
         result = training.evaluate(
-            training.load_model(model),
+            training.load_model(model, device=device),
             data,
+            split=split,
             observed_fraction=observed_fraction,
             draws=draws,
             seed=seed,
@@ -40,13 +47,21 @@ def evaluate(
         )
     if as_json:
         print_json(result)
-        return
+    else:
+        print_errors(result)
+
+
+def print_errors(result: dict[str, Any]) -> None:
+    kind = "" if result["split"] == "all" else f"{result['split']} "
     print(
-        f"{result['samples']} samples x {result['draws']} draws, "
+        f"{result['samples']} {kind}samples x {result['draws']} draws, "
         f"{100 * result['observed_fraction']:.3g}% of the points observed"
     )
-    rows = [
-        (name, f"{e['relative_l2']:.4f}", f"{e['rmse']:.4g}")
-        for name, e in result["errors"].items()
-    ]
-    print_table([("", "relative L2", "RMSE"), *rows], indent=2)
+    targets = result["errors"]["model"]["by_target"]
+    rows = [("", "relative L2", "RMSE")]
+    for target in targets:
+        for name, errors in result["errors"].items():
+            own = errors["by_target"][target]
+            label = f"{target}: {name}" if len(targets) > 1 else name
+            rows.append((label, f"{own['relative_l2']:.4g}", f"{own['rmse']:.4g}"))
+    print_table(rows, indent=2)

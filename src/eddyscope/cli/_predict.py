@@ -1,10 +1,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from eddyscope.cli._options import (
+    Device,
     Json,
+    Seed,
 )
 from eddyscope.cli._output import print_json
 
@@ -14,7 +16,9 @@ def predict(
     source: Annotated[
         Path, Argument(metavar="INPUT", help="The observed field. NaN marks an unobserved point.")
     ],
-    out: Annotated[Path, Option(metavar="FILE", help=".vtu, .vtk or .npz")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help=".vtu, .vtk or .npz; .pvd for a series in time")
+    ],
     at: Annotated[
         str | None,
         Option(
@@ -22,6 +26,16 @@ def predict(
         ),
     ] = None,
     sample: Annotated[int | None, Option(help="Which of the input's samples, from 0.")] = None,
+    parameter: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="One that the input does not state. Repeat for more."),
+    ] = None,
+    observed_fraction: Annotated[
+        float, Option(help="Show the model only this share of the input's points.")
+    ] = 1.0,
+    steps: Annotated[int, Option(min=1, help="Frames to go on for, in a series in time.")] = 1,
+    seed: Seed = 0,
+    device: Device = "auto",
     as_json: Json = False,
 ) -> None:
     """Predict a field on any points.
@@ -31,9 +45,26 @@ def predict(
     from eddyscope import training
     from eddyscope.formats import write_field
 
-    field = training.predict(training.load_model(model), source, at=at, sample=sample)
+    field = training.predict(
+        training.load_model(model, device=device),
+        source,
+        at=at,
+        sample=sample,
+        parameters=dict(map(_name_and_values, parameter or [])),
+        observed_fraction=observed_fraction,
+        steps=steps,
+        seed=seed,
+    )
     write_field(field, out)
     if as_json:
         print_json({"file": str(out), "points": len(field.points), "arrays": list(field.values)})
     else:
         print(f"Wrote {', '.join(field.values)} at {len(field.points)} points to {out}")
+
+
+def _name_and_values(text: str) -> tuple[str, list[float]]:
+    name, _, values = text.partition("=")
+    try:
+        return name.strip(), [float(value) for value in values.split(",")]
+    except ValueError:
+        raise BadParameter(f"Write '{text}' as NAME=1.5, or NAME=1.5,2 for several.") from None

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from eddyscope.cli._evaluate import print_errors
 from eddyscope.cli._options import (
     Json,
     Out,
@@ -23,6 +24,8 @@ def train(
 
     with showing_progress() as progress:
         summary = training.train(training.TrainingConfig.load(config), out, progress=progress)
+    if not summary:  # another of torchrun's processes reports
+        return
     if as_json:
         print_json(summary)
     else:
@@ -30,3 +33,5 @@ def train(
             f"{out}: validation {summary['loss']} {summary['validation_loss']:.4g}, "
             f"after {summary['steps']} steps in {summary['seconds']:.0f} s"
         )
+        print_errors(summary["held_out"])
+        print(f"Pictures: {out / 'curves.png'} and {out / 'prediction.png'}")

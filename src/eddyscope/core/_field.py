@@ -25,7 +25,7 @@ class Field:
 
     With a `grid_shape`, the points are that grid's in row-major order. `weights` are the
     quadrature weights, such as the volume that each point stands for. The values named in
-    `changing` have the `times` as their second axis.
+    `changing` have the `times` as their second axis. `constants` hold for the whole field.
     """
 
     points: Floats
@@ -36,6 +36,7 @@ class Field:
     cells: Cells | None = None
     times: NDArray[np.float64] | None = None
     changing: tuple[str, ...] = ()
+    constants: Mapping[str, Floats] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, values in self.values.items():
@@ -71,6 +72,7 @@ class Field:
             weights=None if self.weights is None else self.weights[index],
             times=self.times,
             changing=self.changing,
+            constants=self.constants,
         )
 
     def at(self, step: int) -> "Field":
@@ -83,12 +85,16 @@ class Field:
 class Sample:
     """A field that is observed, and a field on other points that is wanted from it.
 
-    Samples of one `group`, such as one specimen, stay on one side of a split.
+    Samples of one `group`, such as one specimen, stay on one side of a split. `parameters` are
+    scalars of the whole sample, such as its frequency. `surface` marks the target's points on a
+    body's surface, for losses that weigh those apart.
     """
 
     observed: Field
     target: Field
     group: str | None = None
+    parameters: Floats | None = None
+    surface: NDArray[np.bool_] | None = None
 
 
 def unit_grid(shape: tuple[int, ...]) -> Floats:

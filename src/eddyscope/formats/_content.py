@@ -27,10 +27,14 @@ class LazyFrames:
         return self.read(frames)
 
 
+# Arrays of which some may be larger than memory, and are read a run of their first axis at a time.
+Stacks = Mapping[str, NDArray[Any] | LazyFrames]
+
+
 def is_numeric(array: Any) -> bool:
     return isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
 
 
-def listing(arrays: Arrays, most: int = 8) -> str:
+def listing(arrays: Stacks, most: int = 8) -> str:
     names = [f"{name} {array.shape}" for name, array in arrays.items()]
     return ", ".join(names[:most] + ["..."] * (len(names) > most)) or "no numeric arrays"

@@ -1,6 +1,7 @@
 """HDF5: our own recordings, pyThermoNDT's, and any other file as its arrays."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._files import check_version
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Rig
-from eddyscope.formats._content import Content, LazyFrames
+from eddyscope.formats._content import Content, LazyFrames, Stacks
 
 _FORMAT_VERSION = 1
 _ATTRIBUTES = {
@@ -25,19 +26,39 @@ _ATTRIBUTES = {
 
 def read_hdf5(path: Path) -> Content:
     with h5py.File(path) as file:
-        if file.attrs.get("kind") == "recording":
-            return _own_recording(path, file)
-        if "Data/Tdata" in file:
-            return _pythermondt_recording(path, file)
-        return numeric_datasets(file)
+        return _recording(path, file) or numeric_datasets(file)
+
+
+def read_hdf5_lazily(path: Path) -> Recording | Stacks:
+    with h5py.File(path) as file:
+        return _recording(path, file) or _lazy_datasets(path, file)
+
+
+def _recording(path: Path, file: h5py.File) -> Recording | None:
+    if file.attrs.get("kind") == "recording":
+        return _own_recording(path, file)
+    return _pythermondt_recording(path, file) if "Data/Tdata" in file else None
 
 
 def numeric_datasets(file: h5py.File) -> dict[str, NDArray[Any]]:
+    return {name: np.asarray(item[()]) for name, item in _numeric(file).items()}
+
+
+def _lazy_datasets(path: Path, file: h5py.File) -> Stacks:
+    return {
+        name: LazyFrames(item.shape, item.dtype, partial(_read, path, name))
+        if item.shape
+        else np.asarray(item[()])
+        for name, item in _numeric(file).items()
+    }
+
+
+def _numeric(file: h5py.File) -> dict[str, h5py.Dataset]:
     arrays = {}
 
     def visit(name: str, item: object) -> None:
         if isinstance(item, h5py.Dataset) and item.dtype.kind in "biuf" and name[0] != "#":
-            arrays[name] = np.asarray(item[()])
+            arrays[name] = item
 
     file.visititems(visit)
     return arrays
@@ -66,7 +87,9 @@ def _read(path: Path, name: str, index: Any) -> NDArray[Any]:
         with h5py.File(path) as file:
             return np.asarray(file[name][index])
     except OSError:
-        raise InputError(f"{path} has damaged frames.\nCopy or export it again.") from None
+        raise InputError(
+            f"{path} has damaged values in '{name}'.\nCopy or export it again."
+        ) from None
 
 
 def _own_recording(path: Path, file: h5py.File) -> Recording:

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,13 @@ def read_pytorch(path: Path) -> Arrays:
             for key, child in item.items() if isinstance(item, dict) else enumerate(item):
                 yield from walk(f"{name}/{key}" if name else str(key), child)
 
+    mapped = zipfile.is_zipfile(path)  # as PyTorch has written them since 1.6
     try:
         with warnings.catch_warnings(action="ignore"):
-            content = torch.load(path, map_location="cpu", weights_only=True)
+            content = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except pickle.UnpicklingError:
         raise InputError(
             f"{path} is damaged or holds more than tensors, and is not safe to load.\n"
-            "Save a tensor, or a dictionary of tensors, with torch.save."
+            "Save a tensor, or a dictionary of them such as model.state_dict(), with torch.save."
         ) from None
     return {name: array for name, array in walk("", content) if is_numeric(array)}

@@ -1,7 +1,8 @@
 """The one way in: from a file of any format to a recording or a field."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -13,8 +14,8 @@ from eddyscope.core._field import Field
 from eddyscope.core._files import PathLike, require_file
 from eddyscope.core._recording import Recording, Unit
 from eddyscope.core._settings import MM
-from eddyscope.formats._content import Arrays, Content, listing
-from eddyscope.formats._hdf5 import read_hdf5
+from eddyscope.formats._content import Arrays, Content, Stacks, listing
+from eddyscope.formats._hdf5 import read_hdf5, read_hdf5_lazily
 from eddyscope.formats._matlab import read_matlab
 from eddyscope.formats._numpy import read_numpy
 from eddyscope.formats._pytorch import read_pytorch
@@ -54,8 +55,26 @@ def read_content(path: PathLike) -> Content:
             f"{path} is of a kind that eddyscope does not read.\n"
             f"Export it as one of: {', '.join(READERS)}."
         )
-    try:
+    with _undamaged(path):
         return READERS[path.suffix.lower()](path)
+
+
+def read_stacks(path: Path) -> Stacks | Recording | Field:
+    """As `read_content`, but HDF5's arrays stay on disk, and a folder's `.npy` files are arrays."""
+    if path.is_dir():
+        files = [file for file in path.iterdir() if file.suffix.lower() == ".npy"]
+        contents = [read_content(file) for file in sorted(files) if file.name[0] != "."]
+        return {n: a for found in contents if isinstance(found, Mapping) for n, a in found.items()}
+    if READERS.get(path.suffix.lower()) is read_hdf5:
+        with _undamaged(require_file(path)):
+            return read_hdf5_lazily(path)
+    return read_content(path)
+
+
+@contextmanager
+def _undamaged(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:  # each library has its own ways to fail on a damaged file

@@ -34,6 +34,7 @@ def read_vtk(path: Path) -> Field:
         times=np.array(notes["times"]) if notes.get("times") else None,
         points=np.array(mesh.points, dtype=float)[:, : notes.get("dimension", 3)],
         values={name: array for name, array in values.items() if is_numeric(array)},
+        constants={n: np.array(a) for n, a in mesh.field_data.items() if is_numeric(a)},
         units=notes.get("units", {}),
         grid_shape=tuple(notes["grid_shape"]) if notes.get("grid_shape") else None,
         cells=Cells(np.array(mesh.cells), np.array(mesh.celltypes)) if mesh.n_cells else None,
@@ -57,6 +58,8 @@ def write_vtk(field: Field, path: Path) -> None:
         mesh = pyvista.UnstructuredGrid({_VERTEX: np.arange(len(points))[:, None]}, points)
     for name, values in field.values.items():
         mesh.point_data[name] = values
+    for name, values in field.constants.items():
+        mesh.field_data[name] = np.atleast_1d(values)
     if field.weights is not None:
         mesh.point_data[_WEIGHTS] = field.weights
     notes = {

@@ -9,8 +9,9 @@ from eddyscope.core._progress import Progress
 from eddyscope.inspection._examples import Example, Views
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.training._batch import Batch, Transform
-from eddyscope.training._fit import Schedule, fit
+from eddyscope.training._fit import fit
 from eddyscope.training._losses import Loss, mean_squared
+from eddyscope.training._schedule import Schedule
 
 _SOURCE = Schedule(steps=2500, batch_size=4, learning_rate=4e-3, validation_draws=1)
 _EMULATOR = Schedule(steps=4000, batch_size=16, learning_rate=5e-3, validation_draws=2)

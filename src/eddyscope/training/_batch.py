@@ -1,15 +1,17 @@
 """Samples as padded tensors."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 from torch.nn.utils.rnn import pad_sequence
 
-from eddyscope.core._field import Floats, Sample
+from eddyscope.core._field import Field, Sample
 
 # Makes a sample from an item of a dataset, which need not be a sample itself.
 Transform = Callable[[Any, np.random.Generator], Sample]
@@ -27,12 +29,13 @@ class Batch:
     query_mask: Tensor | None
     weights: Tensor | None
     grid_shape: tuple[int, ...] | None
+    query_grid_shape: tuple[int, ...] | None = None
+    parameters: Tensor | None = None
+    surface: Tensor | None = None  # which queries lie on the surface
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> "Batch":
         observed, target = [s.observed for s in samples], [s.target for s in samples]
-        weights = [f.weights for f in observed if f.weights is not None]
-        grid_shapes = {field.grid_shape for field in observed}
         return cls(
             points=_padded([field.points for field in observed]),
             values=_padded([field.channels() for field in observed]),
@@ -40,18 +43,29 @@ class Batch:
             targets=_padded([field.channels() for field in target]),
             mask=_mask([len(field.points) for field in observed]),
             query_mask=_mask([len(field.points) for field in target]),
-            weights=_padded(weights) if len(weights) == len(samples) else None,
-            grid_shape=grid_shapes.pop() if len(grid_shapes) == 1 else None,
+            weights=_if_all([field.weights for field in observed]),
+            grid_shape=_shared_grid(observed),
+            query_grid_shape=_shared_grid(target),
+            parameters=_if_all([sample.parameters for sample in samples]),
+            surface=_if_all([sample.surface for sample in samples]),
         )
+
+    def to(self, device: torch.device) -> "Batch":
+        moved: dict[str, Any] = {
+            name: value.to(device) for name, value in vars(self).items() if torch.is_tensor(value)
+        }
+        return replace(self, **moved)
 
     def through(self, model: nn.Module) -> Tensor:
         """The model's prediction. Keywords that have no value are not passed."""
-        dtype = getattr(model, "input_dtype", torch.get_default_dtype())
+        own = model.module if isinstance(model, DistributedDataParallel) else model
+        dtype = getattr(own, "input_dtype", torch.get_default_dtype())
         keywords = {
             "grid_shape": self.grid_shape,
             "mask": self.mask,
             "query_mask": self.query_mask,
             "weights": None if self.weights is None else self.weights.to(dtype),
+            "parameters": None if self.parameters is None else self.parameters.to(dtype),
         }
         prediction: Tensor = model(
             *(tensor.to(dtype) for tensor in (self.points, self.values, self.queries)),
@@ -65,18 +79,28 @@ class Batch:
         return error if self.query_mask is None else error * self.query_mask[..., None]
 
     @property
+    def real(self) -> Tensor:
+        """Which queries are not padding."""
+        every = torch.ones_like(self.queries[..., 0], dtype=torch.bool)
+        return every if self.query_mask is None else self.query_mask
+
+    @property
     def counts(self) -> Tensor:
         """How many real target values each sample has."""
-        batch, queries, channels = self.targets.shape
-        real = torch.full((batch,), queries) if self.query_mask is None else self.query_mask.sum(1)
-        return real * channels
+        return self.real.sum(dim=1) * self.targets.shape[-1]
 
 
 def fixed_batches(
-    samples: Sequence[Any], transform: Transform | None, *, size: int, seed: int, draws: int = 1
+    samples: Sequence[Any],
+    transform: Transform | None,
+    *,
+    size: int,
+    seed: int,
+    draws: int = 1,
+    share: slice = slice(None),
 ) -> Iterator[Batch]:
     """Each sample `draws` times, transformed in the same way whenever the seed is the same."""
-    pairs = [(index, draw) for index in range(len(samples)) for draw in range(draws)]
+    pairs = [(index, draw) for index in range(len(samples)) for draw in range(draws)][share]
     for start in range(0, len(pairs), size):
         yield Batch.of(
             [
@@ -88,8 +112,19 @@ def fixed_batches(
         )
 
 
-def _padded(arrays: Sequence[Floats]) -> Tensor:
-    return pad_sequence([torch.tensor(np.ascontiguousarray(a)) for a in arrays], batch_first=True)
+def _padded(arrays: Sequence[NDArray[Any]]) -> Tensor:
+    dtype = np.result_type(*arrays)
+    return pad_sequence([torch.from_numpy(np.array(a, dtype)) for a in arrays], batch_first=True)
+
+
+def _if_all(arrays: Sequence[NDArray[Any] | None]) -> Tensor | None:
+    given = [array for array in arrays if array is not None]
+    return _padded(given) if len(given) == len(arrays) else None
+
+
+def _shared_grid(fields: Sequence[Field]) -> tuple[int, ...] | None:
+    shapes = {field.grid_shape for field in fields}
+    return shapes.pop() if len(shapes) == 1 else None
 
 
 def _mask(lengths: list[int]) -> Tensor | None:

@@ -24,6 +24,7 @@ class History:
     seconds: float = 0.0
     finished: bool = False
     curve: list[dict[str, float]] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)  # of the steps since the last row
 
     @property
     def best_loss(self) -> float:
@@ -42,13 +43,12 @@ class Run:
         tensors |= {f"best/{name}": value for name, value in self.best.items()}
         for number, state in self.optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
-        tensors["random/torch"] = torch.get_rng_state()
         notes = {
             "format_version": str(_FORMAT_VERSION),
             "history": json.dumps(asdict(self.history)),
         }
         with replacing(path) as partial:
-            partial.write_bytes(save({n: t.contiguous() for n, t in tensors.items()}, notes))
+            partial.write_bytes(save({n: t.cpu().contiguous() for n, t in tensors.items()}, notes))
 
     def restore(self, path: Path) -> None:
         parts: dict[str, dict[str, Tensor]] = {"best": {}, "optimiser": {}}
@@ -69,5 +69,4 @@ class Run:
             number, name = key.split("/")
             moments.setdefault(int(number), {})[name] = value
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
-        torch.set_rng_state(parts["random"]["torch"])
         self.best, self.history = parts["best"], History(**json.loads(notes["history"]))

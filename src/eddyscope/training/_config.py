@@ -1,64 +1,132 @@
 """The TOML file that `train` reads."""
 
-from typing import Annotated, Literal
+import inspect
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
 from eddyscope.core._settings import (
     Count,
     FilePath,
     NonNegative,
     OneOrMore,
-    Positive,
     Settings,
     SettingsFile,
 )
-from eddyscope.training._fit import Schedule
+from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.operators._checks import check_choice
+from eddyscope.training._schedule import Schedule
 
-_Names = Annotated[tuple[str, ...], OneOrMore, Field(min_length=1)]
-_Whole = Annotated[int, Field(ge=0)]
+_Names = Annotated[tuple[str, ...], OneOrMore]
+
+_FROM_THE_DATA = {"dimension", "in_channels", "out_channels", "query_channels", "parameter_count"}
+_FROM_THE_DATA |= {"domain"}
+_FOR_A_CPU = {"width": 64, "heads": 4, "slices": 16, "anchor_count": 64, "grid_axes": None}
+_FOR_A_CPU |= {"layers": 4, "encoder_layers": 2, "decoder_layers": 2}
 
 
 class Task(Settings):
     """Which values are read and which are predicted. It is stored with the model."""
 
     inputs: _Names = ("rise",)
-    targets: _Names = ("heat_source",)
+    targets: Annotated[_Names, Field(min_length=1)] = ("heat_source",)
+    parameters: _Names = ()
     points: str | None = None
+    target_points: str | None = None
+    cells: str | None = None
+    weights: str | None = None
+    surface: str | None = None
+    group: str | None = None
+    files: str | None = None
+    target_files: str | None = None
+    grid_axes: Annotated[int, Field(ge=1, le=3)] | None = None
+    window: Count | None = None
     observed_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
     input_noise: NonNegative = 0.0
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.target_files and not self.files:
+            raise ValueError("target_files are paired with files. Set that pattern too.")
+        if self.window and not set(self.targets) <= set(self.inputs):
+            raise ValueError("with a window, each target follows from its past. Add it to inputs.")
+        if self.window and self.observed_fraction < 1:
+            raise ValueError("a rollout needs every point. Leave out window or observed_fraction.")
+        return self
+
+    @property
+    def steady_inputs(self) -> list[str]:
+        """Those of a series in time that do not change."""
+        return [name for name in self.inputs if name not in self.targets]
 
 
 class Data(Task):
     path: FilePath
     query_count: Count = 4096
     validation_fraction: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    test_fraction: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 
-class Architecture(Settings):
-    """The arguments of `HGSolver` that do not follow from the data, at a size that suits a CPU."""
+class Architecture(BaseModel):
+    """An operator's name, and those of its arguments that do not follow from the data.
 
-    name: Literal["hgsolver"] = "hgsolver"
+    They are read from its signature, with smaller defaults that suit a CPU.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    name: str = "hgsolver"
     linear_prior: bool = True
-    width: Count = 64
-    heads: Count = 4
-    slices: Count = 16
-    encoder_layers: _Whole = 2
-    decoder_layers: _Whole = 2
-    mlp_ratio: Count = 1
-    coordinates: Literal["gram_schmidt", "symmetric", "none"] = "gram_schmidt"
-    local_layers: _Whole = 2
-    neighbours: _Whole = 8
-    reach: Positive = 0.1
-    fourier_scale: Positive = 0.5
-    anchor_count: Count = 64
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_arguments(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        name = str(given.get("name", "hgsolver"))
+        check_choice("model name", name, OPERATORS)
+        fixed, keys = OPERATORS[name].keywords, {"name": (str, name), "linear_prior": (bool, True)}
+        fields: dict[str, Any] = {
+            key: (
+                int | None if key == "grid_axes" else argument.annotation,
+                (_FOR_A_CPU | fixed).get(key, argument.default),
+            )
+            for key, argument in inspect.signature(OPERATORS[name]).parameters.items()
+            if key not in _FROM_THE_DATA
+        }
+        fields |= keys
+        record = create_model("Arguments", __base__=Settings, **fields)
+        return record.model_validate(given).model_dump()
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {key: value for key, value in (self.model_extra or {}).items() if value is not None}
 
 
 class Training(Schedule):
     loss: Literal["relative_l2", "mse"] = "relative_l2"
+    gradient_weight: NonNegative = 0.0
+    zero_border: bool = False
+    surface_weight: NonNegative = 1.0
+    surface_targets: _Names = ()
+    rollout_steps: Count = 1
+    device: str = "auto"
 
 
 class TrainingConfig(SettingsFile):
     data: Data
-    model: Architecture = Architecture()
+    model: Architecture = Field(default_factory=Architecture)
     training: Training = Training()
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        data, training = self.data, self.training
+        if data.surface and training.loss != "mse":
+            raise ValueError('data.surface splits a mean square. Set training.loss = "mse".')
+        if not data.surface and (training.surface_targets or training.surface_weight != 1):
+            raise ValueError("the loss has no surface to weigh. Name its array in data.surface.")
+        if strangers := set(training.surface_targets) - set(data.targets):
+            raise ValueError(f"surface_targets has {sorted(strangers)}. Add that to data.targets.")
+        if training.rollout_steps > 1 and not data.window:
+            raise ValueError("training.rollout_steps are steps in time. Set data.window.")
+        return self

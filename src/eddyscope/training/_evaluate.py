@@ -1,27 +1,35 @@
 """A model's error on data, beside the floors that cost nothing."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from eddyscope.core._errors import InputError
+from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
-from eddyscope.training._batch import fixed_batches
+from eddyscope.training._batch import Batch, fixed_batches
 from eddyscope.training._config import Task
-from eddyscope.training._losses import mean_squared, relative_l2
-from eddyscope.training._model import LinearFloor, Model
-from eddyscope.training._samples import RandomView, read_samples
+from eddyscope.training._devices import device_of
+from eddyscope.training._floors import floors
+from eddyscope.training._model import Model, Rollout
+from eddyscope.training._samples import SPLITS, Samples
+from eddyscope.training._sources import open_samples
+from eddyscope.training._survey import check_frames, components, fingerprint
+from eddyscope.training._views import RandomView
+
+_log = logging.getLogger(__name__)
 
 _POINTS_PER_BATCH = 20_000
 
 
-@torch.no_grad()
 def evaluate(
     model: Model,
     data: PathLike,
     *,
+    split: str | None = None,
     observed_fraction: float | None = None,
     draws: int | None = None,
     seed: int = 0,
@@ -29,38 +37,95 @@ def evaluate(
 ) -> dict[str, Any]:
     """Mean relative L2 error and RMSE over all target points, in physical units.
 
-    Where observations are drawn at random, each sample is drawn `draws` times (10 by default),
-    and every row of `errors` is scored on the same draws.
+    Of the data that the model was trained from, `split` picks `training`, `validation`, `test` or
+    `all`; by default the test set, if it has one. Where observations are drawn at random, each
+    sample is drawn `draws` times (10 by default), and every row of `errors` is scored on the same
+    draws. A series in time is rolled out from its first window to its end.
     """
     task = model.description.task
     if observed_fraction is not None:
         changed = task.model_dump() | {"observed_fraction": observed_fraction}
         task = Task.checked(changed, source="--observed-fraction")
-    if draws is None:
-        draws = 10 if task.observed_fraction < 1 else 1
-    if draws < 1:
+    if draws is not None and draws < 1:
         raise InputError(f"--draws is {draws}. Pass 1 or more.")
-    samples = read_samples(Path(data), task)
-    rows = {"model": model.eval()} | (
-        {} if model.linear is None else {"linear": LinearFloor(model)}
-    )
-    mean = torch.tensor(model.description.normalisation["outputs"].mean, dtype=torch.float64)
+    split, samples = _chosen(model, open_samples(Path(data), task), split)
+    return {"split": split} | score(model, samples, task, draws=draws, seed=seed, progress=progress)
 
-    size, done = max(_POINTS_PER_BATCH // len(samples[0].target.points), 1), 0
-    scores: dict[str, list[torch.Tensor]] = {}
+
+def _chosen(model: Model, samples: Samples, split: str | None) -> tuple[str, Samples]:
+    groups = model.description.split
+    known = model.description.fingerprint == fingerprint(samples)
+    if split is None:
+        split = "test" if known and groups["test"] else "all"
+        if known and split == "all":
+            _log.warning("The model was trained on these samples, so its error here flatters it.")
+    if split == "all":
+        return split, samples
+    if split not in SPLITS:
+        raise InputError(f"--split cannot be '{split}'. {suggestion(split, [*SPLITS, 'all'])}")
+    if not (known and groups[split]):
+        raise InputError(
+            f"{samples.path} is not what the model was trained from, or had no {split} set."
+            "\nLeave out --split."
+        )
+    return split, samples.of_groups(groups[split])
+
+
+@torch.no_grad()
+def score(
+    model: Model,
+    samples: Samples,
+    task: Task,
+    *,
+    draws: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    draws = draws or (10 if task.observed_fraction < 1 else 1)
+    outputs, first = model.description.outputs, samples[0]
+    if (found := components(first, task)) != (model.description.inputs, outputs):
+        raise InputError(
+            f"{samples.entries[0].name} has inputs and targets of the components {found}.\n"
+            f"This model reads {model.description.inputs} and predicts {outputs}."
+        )
+    # Series of different lengths, and files on different grids, would make no batch.
+    alone = task.window or (first.observed.grid_shape and samples.path.is_dir())
+    size = 1 if alone else max(_POINTS_PER_BATCH // len(first.target.points), 1)
+    for entry, sample in zip(samples.entries, samples, strict=True) if task.window else ():
+        check_frames(entry.name, sample, task, (task.window or 0) + 1)
+
+    sums: dict[str, list[Tensor]] = {}
+    channels, done = sum(outputs.values()), 0
     for batch in fixed_batches(samples, RandomView(task), size=size, seed=seed, draws=draws):
-        predictions = {name: batch.through(module) for name, module in rows.items()}
-        for name, values in (predictions | {"constant": mean.expand_as(batch.targets)}).items():
-            both = torch.stack([relative_l2(values, batch), mean_squared(values, batch)])
-            scores.setdefault(name, []).append(both)
+        batch, steps = batch.to(device_of(model)), batch.targets.shape[-1] // channels
+        rows = {"model": Rollout(model, steps) if task.window else model} | floors(model, steps)
+        for name, module in rows.items():
+            sums.setdefault(name, []).append(_sums(batch.through(module.eval()), batch, channels))
         done += len(batch.points)
         progress("Evaluating", done, len(samples) * draws)
-    means = {name: torch.cat(parts, dim=1).mean(dim=1).tolist() for name, parts in scores.items()}
     return {
         "samples": len(samples),
         "draws": draws,
         "observed_fraction": task.observed_fraction,
-        "errors": {
-            name: {"relative_l2": l2, "rmse": mse**0.5} for name, (l2, mse) in means.items()
-        },
+        "errors": {name: _errors(torch.cat(parts, dim=1), outputs) for name, parts in sums.items()},
     }
+
+
+def _sums(prediction: Tensor, batch: Batch, channels: int) -> Tensor:
+    """Of squared errors, squared targets and ones, each of shape (batch, channels)."""
+    terms = batch.errors(prediction), batch.targets, batch.real[..., None].expand_as(batch.targets)
+    return torch.stack(
+        [t.double().square().reshape(len(t), -1, channels).sum(1) for t in terms]
+    ).cpu()
+
+
+def _errors(sums: Tensor, outputs: dict[str, int]) -> dict[str, Any]:
+    def over(channels: Tensor) -> dict[str, Any]:
+        errors, targets, counts = channels.sum(dim=2)
+        return {
+            "relative_l2": float((errors / targets.clamp_min(1e-60)).sqrt().mean()),
+            "rmse": float((errors / counts).mean().sqrt()),
+        }
+
+    parts = sums.split(list(outputs.values()), dim=2)
+    return over(sums) | {"by_target": dict(zip(outputs, map(over, parts), strict=True))}

@@ -2,8 +2,11 @@
 
 import math
 import time
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import lru_cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -11,41 +14,23 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
+from torch.nn.parallel import DistributedDataParallel
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
-from eddyscope.core._settings import Count, NonNegative, Positive, Seed, Settings
 from eddyscope.training._batch import Batch, Transform, fixed_batches
 from eddyscope.training._checkpoint import History, Run
+from eddyscope.training._devices import device_of, process_count, process_number, summed
 from eddyscope.training._losses import Loss, relative_l2
+from eddyscope.training._schedule import Schedule
 
-_WARM_UP = 0.05
-_GRADIENT_NORM = 1.0
 _VALIDATIONS = 20
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
-class Schedule(Settings):
-    """AdamW, with a short warm-up and then a cosine decay.
-
-    With `minutes`, the decay also keeps pace with the clock, so the run ends in time.
-    """
-
-    steps: Count = 2000
-    minutes: Positive | None = None
-    batch_size: Count = 8
-    learning_rate: Positive = 2e-3
-    weight_decay: NonNegative = 1e-2
-    validation_draws: Count = 1
-    seed: Seed = 0
-
-    def share_done(self, step: int, seconds: float) -> float:
-        return min(max(step / self.steps, seconds / (60 * (self.minutes or math.inf))), 1.0)
-
-    def rate(self, share: float) -> float:
-        warmth = min(share / _WARM_UP + 1e-2, 1.0)
-        return self.learning_rate * warmth * (1 + math.cos(math.pi * share)) / 2
+class DivergedError(InputError):
+    """The loss or its gradient is not a number."""
 
 
 def fit(
@@ -59,52 +44,51 @@ def fit(
     checkpoint: PathLike | None = None,
     progress: Progress = silent,
 ) -> History:
-    """Train `model`, and leave it with the weights that did best on `validation`.
+    """Train `model` on its own device, and leave it with the weights that did best on `validation`.
 
     The two sets hold `Sample`s, or anything from which `transform(item, random)` makes one. That
     is drawn afresh at each step, and once for validation. If the file `checkpoint` exists, the run
-    goes on from it as though it had not stopped.
+    goes on from it as though it had not stopped. In a group of `torch.distributed`, every process
+    makes this same call, and takes its share of each step.
     """
     if not (len(training) and len(validation)):
         raise InputError("Training needs at least one training and one validation sample.")
-    optimiser = torch.optim.AdamW(
-        model.parameters(), weight_decay=schedule.weight_decay, fused=True
-    )
-    run = Run(model, optimiser)
-    if checkpoint is not None and Path(checkpoint).exists():
-        run.restore(Path(checkpoint))
-    history, losses = run.history, []
-    saved = time.monotonic()
-    started = saved - history.seconds
+    if schedule.epochs:
+        steps = schedule.epochs * len(training) / (schedule.batch_size * process_count())
+        schedule = schedule.model_copy(update={"steps": math.ceil(steps)})
+    run = _resumed(model, schedule, checkpoint)
+    history, trained = run.history, _for_training(model, schedule)
+    kept, saved = history.step, history.seconds
+    started = time.monotonic() - history.seconds
+    batches = _batches(training, transform, schedule, history.step, device_of(model))
 
-    while not history.finished:
-        share = schedule.share_done(history.step, history.seconds)
-        batch = _training_batch(training, transform, schedule, history.step)
-        losses.append(_descend(run, batch, loss, schedule.rate(share)))
-        history.step += 1
-        history.seconds = time.monotonic() - started
+    with closing(batches):
+        while not history.finished:
+            share = schedule.share_done(history.step, history.seconds)
+            value = _descend(run, trained, next(batches), loss, schedule, share)
+            totals = summed(value, time.monotonic() - started)
+            value, history.seconds = (total / process_count() for total in totals)
+            history.losses.append(value)
+            history.step += 1
 
-        reached = schedule.share_done(history.step, history.seconds)
-        history.finished = reached >= 1
-        if int(reached * _VALIDATIONS) > int(share * _VALIDATIONS):
-            score = mean_loss(model, validation, schedule, loss, transform)
-            if score < history.best_loss or not run.best:
-                run.best = {name: value.clone() for name, value in model.state_dict().items()}
-            history.curve.append(
-                {
-                    "step": history.step,
-                    "training_loss": float(np.mean(losses)),
-                    "validation_loss": score,
-                }
-            )
-            losses.clear()
-        due = history.finished or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS
-        if checkpoint is not None and due:
-            run.save(Path(checkpoint))
-            saved = time.monotonic()
-        progress("Training", history.step, round(history.step / reached))
+            reached = schedule.share_done(history.step, history.seconds)
+            history.finished = reached >= 1
+            validating = int(reached * _VALIDATIONS) > int(share * _VALIDATIONS)
+            if validating and math.isfinite(value):
+                value = mean_loss(model, validation, schedule, loss, transform)
+            if not math.isfinite(value):
+                raise _diverged(history.step, checkpoint, kept)
+            if validating:
+                _record(run, value)
+            due = validating or history.seconds - saved > _SECONDS_BETWEEN_CHECKPOINTS
+            if checkpoint is not None and due:
+                if process_number() == 0:
+                    run.save(Path(checkpoint))
+                kept, saved = history.step, history.seconds
+            progress("Training", history.step, round(history.step / reached))
 
-    model.load_state_dict(run.best)
+    if schedule.keep == "best":
+        model.load_state_dict(run.best)
     model.eval()
     return history
 
@@ -118,38 +102,112 @@ def mean_loss(
     transform: Transform | None,
 ) -> float:
     model.eval()
-    batches = fixed_batches(
+    total, draws = 0.0, schedule.validation_draws
+    for batch in fixed_batches(
         samples,
         transform,
         size=schedule.batch_size,
         seed=schedule.seed,
-        draws=schedule.validation_draws,
+        draws=draws,
+        share=slice(process_number(), None, process_count()),
+    ):
+        batch = batch.to(device_of(model))
+        total += float(loss(batch.through(model), batch).sum())
+    return summed(total)[0] / (len(samples) * draws)
+
+
+def _resumed(model: nn.Module, schedule: Schedule, checkpoint: PathLike | None) -> Run:
+    optimiser = torch.optim.AdamW(
+        model.parameters(), weight_decay=schedule.weight_decay, fused=True
     )
-    return float(torch.cat([loss(batch.through(model), batch) for batch in batches]).mean())
-
-
-def _descend(run: Run, batch: Batch, loss: Loss, rate: float) -> float:
-    run.model.train()
-    run.optimiser.zero_grad()
-    value = loss(batch.through(run.model), batch).mean()
-    value.backward()
-    if not nn.utils.clip_grad_norm_(run.model.parameters(), _GRADIENT_NORM).isfinite():
+    run = Run(model, optimiser)
+    if checkpoint is not None and Path(checkpoint).exists():
+        run.restore(Path(checkpoint))
+    step = run.history.step
+    if summed(abs(step - summed(step)[0] / process_count()))[0]:
         raise InputError(
-            f"The loss stopped being a number at step {run.history.step + 1}.\n"
-            "Lower training.learning_rate, and check the data for huge values."
+            f"The processes do not all see the same {checkpoint}.\nChoose a folder that they share."
         )
+    return run
+
+
+def _for_training(model: nn.Module, schedule: Schedule) -> nn.Module:
+    on_cuda = device_of(model).type == "cuda"
+    if schedule.mixed_precision and on_cuda and not torch.cuda.is_bf16_supported(False):
+        raise InputError("This GPU has no bfloat16.\nLeave out training.mixed_precision.")
+    if schedule.compile:
+        model.compile()
+    if process_count() == 1:
+        return model
+    return DistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=True)
+
+
+def _descend(
+    run: Run, trained: nn.Module, batch: Batch, loss: Loss, schedule: Schedule, share: float
+) -> float:
+    """One step. If the gradient is not a number, the weights stay and NaN is returned."""
+    trained.train()
+    run.optimiser.zero_grad()
+    device = batch.points.device
+    seed = np.random.SeedSequence([schedule.seed, run.history.step, process_number()])
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        generators = torch.cuda.default_generators
+        own = generators[device.index] if device.type == "cuda" else torch.default_generator
+        own.manual_seed(int(seed.generate_state(1)[0]))
+        with torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
+            prediction = batch.through(trained)
+        value = loss(prediction, batch).mean()
+        value.backward()
+    limit = schedule.gradient_clip or math.inf
+    if not nn.utils.clip_grad_norm_(run.model.parameters(), limit).isfinite():
+        return math.nan
     for group in run.optimiser.param_groups:
-        group["lr"] = rate
+        group.update(lr=schedule.rate(share), betas=(schedule.momentum(share), schedule.betas[1]))
     run.optimiser.step()
     return value.item()
+
+
+def _record(run: Run, score: float) -> None:
+    history = run.history
+    if score < history.best_loss:
+        run.best = {name: value.clone() for name, value in run.model.state_dict().items()}
+    mean = float(np.mean(history.losses))
+    history.curve.append({"step": history.step, "training_loss": mean, "validation_loss": score})
+    history.losses.clear()
+
+
+def _diverged(step: int, checkpoint: PathLike | None, kept: int) -> DivergedError:
+    safe = f" {checkpoint} holds step {kept}, which was sound." if kept else ""
+    return DivergedError(
+        f"The loss stopped being a number at step {step}.{safe}\n"
+        "Lower training.learning_rate and run again, or check the data for huge values."
+    )
+
+
+def _batches(
+    samples: Sequence[Any],
+    transform: Transform | None,
+    schedule: Schedule,
+    first: int,
+    device: torch.device,
+) -> Generator[Batch, None, None]:
+    """While an accelerator works on one batch, the next is read."""
+    make = partial(_training_batch, samples, transform, schedule)
+    if device.type == "cpu":
+        yield from map(make, count(first))
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(make, first)
+        for step in count(first + 1):
+            batch, coming = coming.result(), reader.submit(make, step)
+            yield batch.to(device)
 
 
 def _training_batch(
     samples: Sequence[Any], transform: Transform | None, schedule: Schedule, step: int
 ) -> Batch:
     """A function of the seed and the step alone, which is what makes resuming exact."""
-    chosen = []
-    for position in range(step * schedule.batch_size, (step + 1) * schedule.batch_size):
+    chosen, start = [], (step * process_count() + process_number()) * schedule.batch_size
+    for position in range(start, start + schedule.batch_size):
         epoch, place = divmod(position, len(samples))
         sample = samples[int(_shuffled(len(samples), schedule.seed, epoch)[place])]
         random = np.random.default_rng([schedule.seed, epoch, place, 1])

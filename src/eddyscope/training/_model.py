@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,83 +12,83 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Sample
 from eddyscope.core._files import PathLike
 from eddyscope.core._settings import Settings
-from eddyscope.operators import HGSolver
+from eddyscope.operators import build_operator, rollout
 from eddyscope.operators._linear import LinearEstimator
 from eddyscope.training._batch import Batch
 from eddyscope.training._config import Task
+from eddyscope.training._devices import choose_device, device_of
+from eddyscope.training._scale import Scale
 from eddyscope.training._storage import read_model
+from eddyscope.training._views import frames_of, window_of
 
-
-class Scale(Settings):
-    """Standardises the last axis."""
-
-    mean: tuple[float, ...]
-    deviation: tuple[float, ...]
-
-    @classmethod
-    def of_values(cls, fields: Sequence[Field]) -> Self:
-        count = sum(len(field.points) for field in fields)
-        mean = sum(field.channels().sum(axis=0, dtype=float) for field in fields) / count
-        variance = sum(np.square(field.channels() - mean).sum(axis=0) for field in fields) / count
-        deviation = np.sqrt(np.where(variance > 0, variance, 1))
-        return cls(mean=np.asarray(mean).tolist(), deviation=deviation.tolist())
-
-    @classmethod
-    def of_points(cls, points: np.ndarray[Any, Any]) -> Self:
-        """Into [-1, 1], by one factor for all axes, so that distances keep their order."""
-        low, high = points.min(axis=0), points.max(axis=0)
-        half = float((high - low).max() / 2) or 1.0
-        return cls(mean=((low + high) / 2).tolist(), deviation=(half,) * len(low))
-
-    def apply(self, values: Tensor) -> Tensor:
-        return ((values - values.new_tensor(self.mean)) / values.new_tensor(self.deviation)).float()
-
-    def undo(self, values: Tensor) -> Tensor:
-        return values * values.new_tensor(self.deviation) + values.new_tensor(self.mean)
+_PRECISE = torch.float64  # so that a small change on a large mean survives until it is scaled
 
 
 class Description(Settings):
     """The part of `model.json` from which the model is built again."""
 
     task: Task
-    inputs: dict[str, int]  # components, by name
+    inputs: dict[str, int]  # components, by name; of a series in time, those of one frame
     outputs: dict[str, int]
     units: dict[str, str]
-    normalisation: dict[str, Scale]  # of `points`, `inputs` and `outputs`
-    networks: dict[str, dict[str, Any]]  # arguments of `hgsolver`, and of any `linear` estimator
+    # Of `points`, `inputs` and `outputs`, and of any `parameters`. For a series in time, `inputs`
+    # are those that do not change, and `changes` are the outputs' from one frame to the next.
+    normalisation: dict[str, Scale]
+    networks: dict[str, dict[str, Any]]  # arguments of the named operator, and of any `linear` one
     linear_prior: bool  # whether the network predicts what the linear estimator leaves
+    grid_shape: tuple[int, ...] | None = None  # of the first sample's observations
+    flat: bool = False  # whether the points have a third coordinate that is always zero
+    fingerprint: str | None = None  # of the data that `split` divides
+    split: dict[str, list[str]] = {}  # noqa: RUF012 (pydantic copies it)
 
 
 class Model(nn.Module):
     """A trained operator. It is called as its network is, in the units of its training data."""
 
-    input_dtype = torch.float64  # so that a small change on a large mean survives until scaled
+    input_dtype = _PRECISE
 
     def __init__(self, description: Description):
         super().__init__()
         self.description = description
-        self.network = HGSolver(**description.networks["hgsolver"])
+        [name] = set(description.networks) - {"linear"}
+        self.network = build_operator(name, **description.networks[name])
         linear = description.networks.get("linear")
         self.linear = None if linear is None else LinearEstimator(**linear)
+        self.dimension = len(description.normalisation["points"].mean)
 
     def forward(
-        self, points: Tensor, values: Tensor, queries: Tensor | None = None, **keywords: Any
+        self,
+        points: Tensor,
+        values: Tensor | None = None,
+        queries: Tensor | None = None,
+        **keywords: Any,
     ) -> Tensor:
         scales = self.description.normalisation
-        dtype = values.dtype
-        points, values, queries = self.scaled(
-            points, values, points if queries is None else queries
-        )
-        if keywords.get("anchors") is not None:
-            keywords["anchors"] = scales["points"].apply(keywords["anchors"])
-        if keywords.get("weights") is not None:
-            keywords["weights"] = keywords["weights"].float()
-        if self.linear is None or not self.description.linear_prior:
-            return scales["outputs"].undo(
-                self.network(points, values, queries, **keywords).to(dtype)
-            )
+        given = points[..., :0] if values is None else values
+        if queries is None:
+            queries, keywords["query_mask"] = points, keywords.get("mask")
+        points, values, queries = self.scaled(points, given, queries)
+        self._check_parameters(keywords.get("parameters"))
+        for keyword, scale in [("anchors", "points"), ("parameters", "parameters")]:
+            if keywords.get(keyword) is not None:
+                keywords[keyword] = scales[scale].apply(keywords[keyword])
 
-        # The correction is in units of the estimator's own doubt, so it fades as points are added.
+        if self.linear is not None and self.description.linear_prior:
+            result = scales["outputs"].undo(self._corrected(points, values, queries, keywords))
+        elif window := self.description.task.window:
+            change = scales["changes"].undo(self.network(points, values, queries, **keywords))
+            result = (
+                given[..., (window - 1) * change.shape[-1] : window * change.shape[-1]] + change
+            )
+        else:
+            result = scales["outputs"].undo(self.network(points, values, queries, **keywords))
+        return result.to(given.dtype if given.is_floating_point() else points.dtype)
+
+    def _corrected(
+        self, points: Tensor, values: Tensor, queries: Tensor, keywords: dict[str, Any]
+    ) -> Tensor:
+        """In units of the estimator's own doubt, the correction fades as points are added."""
+        assert self.linear is not None
         guess = self.linear(points, values, queries, keywords.get("mask"))
         correction = self.network(
             points,
@@ -97,73 +97,131 @@ class Model(nn.Module):
             query_values=torch.cat([guess.mean, guess.spread], dim=-1),
             **keywords,
         )
-        return scales["outputs"].undo((guess.mean + guess.spread * correction).to(dtype))
+        return guess.mean.double() + guess.spread * correction
 
     def scaled(
         self, points: Tensor, values: Tensor, queries: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        scales = self.description.normalisation
-        expected = len(scales["points"].mean), len(scales["inputs"].mean)
-        if (points.shape[-1], values.shape[-1]) != expected or queries.shape[-1] != expected[0]:
-            raise InputError(
-                f"This model reads {self.description.inputs} (components by name) at points in "
-                f"{expected[0]} dimensions. It got {values.shape[-1]} values at points in "
-                f"{points.shape[-1]} dimensions, and queries in {queries.shape[-1]}."
+        scales, window = self.description.normalisation, self.description.task.window
+        own, past = scales["inputs"], scales["outputs"]
+        if window:
+            own = Scale(
+                mean=past.mean * window + own.mean,
+                deviation=past.deviation * window + own.deviation,
             )
+        got = points.shape[-1], values.shape[-1], queries.shape[-1]
+        if got != (self.dimension, len(own.mean), self.dimension):
+            raise InputError(
+                f"{self._expects} It got {got[1]} values at points in {got[0]} dimensions, and "
+                f"queries in {got[2]}."
+            )
+        return scales["points"].apply(points), own.apply(values), scales["points"].apply(queries)
+
+    @property
+    def _expects(self) -> str:
+        task = self.description.task
+        frames = f", with {task.window} frames of {list(task.targets)}," if task.window else ""
         return (
-            scales["points"].apply(points),
-            scales["inputs"].apply(values),
-            scales["points"].apply(queries),
+            f"This model reads {self.description.inputs} (components by name){frames} at points in "
+            f"{self.dimension} dimensions."
         )
 
-    @torch.no_grad()
-    def predict(self, observed: Field, at: Field) -> Field:
-        """The outputs on the points and cells of `at`. Points with NaN inputs are unobserved."""
-        names = list(self.description.inputs)
-        seen = np.isfinite(observed.channels(names)).min(axis=1)
-        if not seen.any():
-            raise InputError(f"No point has a value for all of {names}.")
-        observed = replace(observed, values={name: observed.values[name] for name in names})
-        sample = Sample(
-            observed=self._in_own_space(observed if seen.all() else observed.subset(seen)),
-            target=self._in_own_space(Field(points=at.points)),
+    def _check_parameters(self, parameters: Tensor | None) -> None:
+        scale = self.description.normalisation.get("parameters")
+        wanted, got = (
+            len(scale.mean) if scale else 0,
+            0 if parameters is None else parameters.shape[-1],
         )
-        outputs = self.description.outputs
-        result = Batch.of([sample]).through(self.eval())[0].split(list(outputs.values()), dim=-1)
+        if wanted != got:
+            names = list(self.description.task.parameters)
+            raise InputError(f"This model takes {wanted} parameters {names}, and got {got}.")
+
+    @torch.no_grad()
+    def predict(
+        self,
+        observed: Field,
+        at: Field,
+        *,
+        parameters: Sequence[float] | None = None,
+        steps: int = 1,
+    ) -> Field:
+        """The outputs on the points and cells of `at`. Points with NaN inputs are unobserved.
+
+        A model of a series in time goes on from the last frames of `observed`, for `steps` frames.
+        """
+        outputs, task = self.description.outputs, self.description.task
+        if steps != 1 and not task.window:
+            raise InputError("This model does not step in time. Leave out --steps.")
+        sample = Sample(
+            observed=self._in_own_space(self._inputs_of(observed)),
+            target=self._in_own_space(Field(points=at.points)),
+            parameters=None if parameters is None else np.array(parameters, dtype=float),
+        )
+        module = Rollout(self, steps) if task.window else self
+        result = Batch.of([sample]).to(device_of(self)).through(module.eval())[0].cpu()
+        parts = result.unflatten(1, (steps, -1)).split(list(outputs.values()), dim=-1)
         return replace(
             at,
             values={
-                name: part.squeeze(-1).numpy() for name, part in zip(outputs, result, strict=True)
+                name: (part if task.window else part[:, 0]).squeeze(-1).numpy()
+                for name, part in zip(outputs, parts, strict=True)
             },
             units={name: unit for name, unit in self.description.units.items() if name in outputs},
+            times=np.arange(1.0, steps + 1) if task.window else None,
+            changing=tuple(outputs) if task.window else (),
         )
 
+    def _inputs_of(self, observed: Field) -> Field:
+        names, task = list(self.description.inputs), self.description.task
+        if not set(names) <= set(observed.values):
+            raise InputError(f"{self._expects} It got {observed.components}.")
+        observed = replace(observed, values={name: observed.values[name] for name in names})
+        if task.window:
+            if (count := frames_of(observed, task.targets).shape[1]) < task.window:
+                raise InputError(f"{self._expects} It got {count} frames.")
+            observed = window_of(observed, task, count)
+        elif observed.components != self.description.inputs:
+            raise InputError(f"{self._expects} It got {observed.components}.")
+        seen = np.isfinite(observed.channels()).min(axis=1, initial=True)
+        if not seen.any():
+            raise InputError(f"No point has a value for all of {names}.")
+        return observed if seen.all() else observed.subset(seen)
+
     def _in_own_space(self, field: Field) -> Field:
-        """Meshes of a plane come with a third coordinate that is zero."""
-        dimension = self.network.dimension
-        flat = not field.points[:, dimension:].any()
-        return replace(field, points=field.points[:, :dimension]) if flat else field
+        """Meshes of a plane come with a third coordinate that is zero, and arrays without it."""
+        points = field.points
+        if not points[:, self.dimension :].any():
+            points = points[:, : self.dimension]
+        if field.dimension == 2 and self.description.flat:
+            points = np.pad(points, [(0, 0), (0, 1)])
+        return replace(field, points=points)
 
 
-class LinearFloor(nn.Module):
-    """A model's linear estimator alone, in physical units."""
+class Rollout(nn.Module):
+    """A model of a series in time, whose outputs are its next `steps` frames side by side."""
 
-    input_dtype = Model.input_dtype
+    input_dtype = _PRECISE
 
-    def __init__(self, model: Model):
+    def __init__(self, model: Model, steps: int):
         super().__init__()
-        self.model = model
+        self.model, self.steps = model, steps
 
     def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
-        assert self.model.linear is not None
-        guess = self.model.linear(*self.model.scaled(points, values, queries), keywords.get("mask"))
-        return self.model.description.normalisation["outputs"].undo(guess.mean.to(values))
+        if not torch.equal(points, queries):
+            raise InputError("A rollout stays on its own points, each of which needs a value.")
+        description = self.model.description
+        frames = description.task.window or 0, sum(description.outputs.values())
+        history = values[..., : frames[0] * frames[1]].unflatten(2, frames)
+        steady = values[..., frames[0] * frames[1] :]
+        return rollout(self.model, points, history, self.steps, values=steady, **keywords).flatten(
+            2
+        )
 
 
-def load_model(folder: PathLike) -> Model:
-    """Open a folder that `train` wrote."""
+def load_model(folder: PathLike, *, device: str = "cpu") -> Model:
+    """Open a folder that `train` wrote. The device is `cpu`, `cuda`, `cuda:N` or `auto`."""
     content, weights = read_model(folder, kind="operator")
-    own = {name: content.get(name) for name in Description.model_fields}
+    own = {name: content[name] for name in Description.model_fields if name in content}
     model = Model(Description.checked(own, source=folder))
     model.load_state_dict(weights)
-    return model.eval()
+    return model.to(choose_device(device)).eval()

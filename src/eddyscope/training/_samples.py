@@ -1,141 +1,106 @@
-"""Samples from a dataset folder or a file of arrays, and the random views of them that train."""
+"""Samples that stay on disk until they are asked for, and their split into sets."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import overload
 
 import numpy as np
 
-from eddyscope.core._camera import Camera
-from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._field import Field, Floats, Sample, unit_grid
-from eddyscope.formats._content import Arrays, listing
-from eddyscope.formats._dataset import Dataset
-from eddyscope.formats._reading import read_content
-from eddyscope.formats._specimen import read_specimen
-from eddyscope.training._config import Task
+from eddyscope.core._errors import InputError
+from eddyscope.core._field import Sample
+
+SPLITS = ("training", "validation", "test")
+
+_MOST_BYTES_KEPT = 2**30
 
 
-def read_samples(path: Path, task: Task) -> list[Sample]:
-    if path.is_dir():
-        return _from_dataset(Dataset(path), task)
-    arrays = read_content(path)
-    if not isinstance(arrays, Mapping):
-        raise InputError(
-            f"{path} holds one recording or mesh, and many samples are needed.\n"
-            "Name a dataset folder, or a file of arrays whose first axis runs over the samples."
-        )
-    observed, target = (
-        fields_of(path, arrays, n, task.points) for n in (task.inputs, task.targets)
-    )
-    if len(observed) != len(target):
-        raise InputError(
-            f"{path} has {len(observed)} samples of the inputs and {len(target)} of the targets.\n"
-            "Put the samples on the first axis of each array."
-        )
-    for number, field in enumerate([*observed, *target]):
-        if not np.isfinite(field.channels()).all():
-            raise InputError(
-                f"{path} has NaN or infinite values in sample {number % len(observed)}.\n"
-                "Remove that sample, or fill them in."
-            )
-    return [Sample(observed=o, target=t) for o, t in zip(observed, target, strict=True)]
+@dataclass
+class _Memory:
+    """Keeps samples until it is full. Of shuffled epochs, the latest are no likelier to recur."""
 
+    samples: dict[int, Sample] = field(default_factory=dict)
+    size: int = 0
 
-def fields_of(
-    path: Path, arrays: Arrays, names: Sequence[str], points_name: str | None
-) -> list[Field]:
-    """Arrays are (samples, *grid) or, on N named points, (samples, N[, components])."""
-    for name in [*names, *filter(None, [points_name])]:
-        if name not in arrays:
-            raise InputError(f"{path} has no array '{name}'. {suggestion(name, arrays)}")
-    chosen = {name: arrays[name] for name in names}
-    shape = chosen[names[0]].shape
-    grid_shape = None if points_name else shape[1:]
-    if points_name:
-        points = arrays[points_name].astype(float)
-        fits = points.ndim == 2 and all(
-            a.shape[:2] == (shape[0], len(points)) for a in chosen.values()
-        )
-    else:
-        fits = 2 <= len(shape) <= 4 and all(a.shape == shape for a in chosen.values())
-    if not fits or 0 in shape:
-        raise InputError(
-            f"{path} has arrays that do not make samples: {listing(arrays)}.\n"
-            "Give each the shape (samples, *grid), or (samples, N) with points (N, dimension)."
-        )
-    points = points if points_name else unit_grid(shape[1:])
-    flat = {
-        name: array.astype(np.result_type(array, np.float32)).reshape(shape[0], len(points), -1)
-        for name, array in chosen.items()
-    }
-    return [
-        Field(points=points, values={n: a[i] for n, a in flat.items()}, grid_shape=grid_shape)
-        for i in range(shape[0])
-    ]
-
-
-def surface_field(camera: Camera, rise: Floats) -> Field:
-    """The camera's pixels as points of the top face, with one component per frame."""
-    points = np.pad(camera.pixel_centres.reshape(-1, 2), [(0, 0), (0, 1)])
-    values = {"rise": rise.reshape(len(rise), -1).T}
-    return Field(points=points, values=values, units={"rise": "K"}, grid_shape=rise.shape[1:])
-
-
-def _from_dataset(dataset: Dataset, task: Task) -> list[Sample]:
-    if (task.inputs, task.targets) != (("rise",), ("heat_source",)):
-        raise InputError(
-            f"{dataset.folder} is a simulated dataset, whose input is 'rise' and whose target is "
-            f"'heat_source'.\nThis task reads {list(task.inputs)} and predicts "
-            f"{list(task.targets)}."
-        )
-    if not dataset:
-        raise InputError(
-            f"{dataset.folder} holds no specimens yet.\nRun `eddyscope generate` again."
-        )
-    specimens = [read_specimen(path, fields=False) for path in dataset.paths]
-    first = specimens[0]
-    voxels = first.voxels.field(first.responses[0].source)  # one copy of the points serves all
-    return [
-        Sample(
-            observed=surface_field(specimen.scene.camera, response.rise),
-            target=replace(voxels, values={"heat_source": response.source.ravel()}),
-            group=str(number),
-        )
-        for number, specimen in enumerate(specimens)
-        for response in specimen.responses
-    ]
-
-
-def split(
-    samples: Sequence[Sample], fraction: float, seed: int
-) -> tuple[list[Sample], list[Sample]]:
-    """Training and validation samples, with no group on both sides."""
-    groups = [sample.group or f"#{number}" for number, sample in enumerate(samples)]
-    names = sorted(set(groups))
-    count = min(max(round(fraction * len(names)), 1), len(names) - 1)
-    held = set(np.random.default_rng(seed).permutation(names)[:count])
-    pairs = list(zip(samples, groups, strict=True))
-    return [s for s, g in pairs if g not in held], [s for s, g in pairs if g in held]
+    def offer(self, number: int, sample: Sample) -> None:
+        if self.size < _MOST_BYTES_KEPT:
+            self.samples[number] = sample
+            for own in (sample.observed, sample.target):
+                cells = [own.cells.connectivity] if own.cells else []
+                self.size += sum(a.nbytes for a in (own.points, *cells, *own.values.values()))
 
 
 @dataclass(frozen=True)
-class RandomView:
-    """A transform: some of the observations, with noise, and some of the targets."""
+class Entry:
+    number: int  # among all that its source holds
+    name: str  # as a message calls it
+    group: str | None = None
 
-    task: Task
-    query_count: int | None = None
+    @property
+    def key(self) -> str:
+        return self.group or f"#{self.number}"
 
-    def __call__(self, sample: Sample, random: np.random.Generator) -> Sample:
-        observed, target = sample.observed, sample.target
-        if self.task.observed_fraction < 1:
-            count = max(round(self.task.observed_fraction * len(observed.points)), 1)
-            observed = observed.subset(random.choice(len(observed.points), count, replace=False))
-        if noise := self.task.input_noise:
-            noisy = {n: v + random.normal(0, noise, v.shape) for n, v in observed.values.items()}
-            observed = replace(observed, values=noisy)
-        if self.query_count is not None and len(target.points) > self.query_count:
-            target = target.subset(
-                random.choice(len(target.points), self.query_count, replace=False)
-            )
-        return Sample(observed=observed, target=target, group=sample.group)
+
+@dataclass(frozen=True)
+class Samples(Sequence[Sample]):
+    path: Path
+    entries: Sequence[Entry]
+    read: Callable[[int], Sample]
+    _memory: _Memory = field(default_factory=_Memory)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @overload
+    def __getitem__(self, index: int) -> Sample: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Samples": ...
+
+    def __getitem__(self, index: int | slice) -> "Sample | Samples":
+        if isinstance(index, slice):
+            return replace(self, entries=self.entries[index])
+        entry = self.entries[index]
+        if (sample := self._memory.samples.get(entry.number)) is None:
+            sample = replace(self.read(entry.number), group=entry.group)
+            _check_finite(entry, sample)
+            self._memory.offer(entry.number, sample)
+        return sample
+
+    def of_groups(self, keys: Sequence[str]) -> "Samples":
+        chosen = set(keys)
+        return replace(self, entries=[entry for entry in self.entries if entry.key in chosen])
+
+
+def _check_finite(entry: Entry, sample: Sample) -> None:
+    arrays = {"the parameters": sample.parameters, "the weights": sample.observed.weights}
+    for own in (sample.observed, sample.target):
+        arrays |= {"the points": own.points, **{f"'{n}'": a for n, a in own.values.items()}}
+        for name, array in arrays.items():
+            if array is not None and not np.isfinite(array).all():
+                raise InputError(
+                    f"{entry.name} has NaN or infinite values in {name}.\n"
+                    "Remove that sample, or fill them in."
+                )
+    if (weights := sample.observed.weights) is not None and not 0 <= weights.min() < weights.sum():
+        raise InputError(
+            f"{entry.name} has quadrature weights that are negative, or nearly all zero.\n"
+            "Give each point the area or volume that it stands for."
+        )
+
+
+def split(samples: Samples, validation: float, test: float, seed: int) -> dict[str, list[str]]:
+    """The groups of each of `SPLITS`. A sample without a group is one of its own."""
+    keys = (
+        np.random.default_rng(seed).permutation(sorted({e.key for e in samples.entries})).tolist()
+    )
+    if len(keys) < (least := 3 if test else 2):
+        kind = "groups of samples" if samples.entries[0].group else "samples"
+        raise InputError(
+            f"{samples.path} holds too few {kind}: {len(keys)}.\n"
+            f"Give it at least {least}, one for each of {', '.join(SPLITS[:least])}."
+        )
+    held = min(max(round(validation * len(keys)), 1), len(keys) - least + 1)
+    unseen = min(max(round(test * len(keys)), bool(test)), len(keys) - held - 1)
+    parts = keys[held + unseen :], keys[:held], keys[held : held + unseen]
+    return {name: sorted(part) for name, part in zip(SPLITS, parts, strict=True)}

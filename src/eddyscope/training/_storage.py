@@ -19,7 +19,7 @@ _MAKERS = {"operator": "eddyscope train", "inspection": "eddyscope build-model"}
 
 
 def write_model(folder: Path, module: nn.Module, *, kind: str, content: dict[str, Any]) -> None:
-    weights = save({name: value.contiguous() for name, value in module.state_dict().items()})
+    weights = save({name: value.cpu().contiguous() for name, value in module.state_dict().items()})
     with replacing(folder / "model.safetensors") as partial:
         partial.write_bytes(weights)
     header = {"format_version": _FORMAT_VERSION, "kind": kind}

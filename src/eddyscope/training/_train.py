@@ -1,8 +1,8 @@
 """From a configuration to a stored model."""
 
-import hashlib
-from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,145 +10,142 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eddyscope.core._errors import InputError
-from eddyscope.core._field import Sample
-from eddyscope.core._files import PathLike, owning
+from eddyscope.core._files import PathLike, owning, write_json
 from eddyscope.core._progress import Progress, silent
+from eddyscope.training import _losses
 from eddyscope.training._batch import Batch
-from eddyscope.training._config import Task, TrainingConfig
-from eddyscope.training._fit import Schedule, fit, mean_loss
-from eddyscope.training._losses import Loss, mean_squared, relative_l2
-from eddyscope.training._model import Description, LinearFloor, Model, Scale
-from eddyscope.training._samples import RandomView, read_samples, split
+from eddyscope.training._config import TrainingConfig
+from eddyscope.training._describe import describe, training_view
+from eddyscope.training._devices import choose_device, device_of, joined, process_number, summed
+from eddyscope.training._evaluate import score
+from eddyscope.training._fit import DivergedError, fit
+from eddyscope.training._floors import fit_linear
+from eddyscope.training._model import Description, Model, Rollout
+from eddyscope.training._samples import Samples, split
+from eddyscope.training._sources import open_samples
 from eddyscope.training._storage import provenance, write_model
+from eddyscope.training._survey import survey
+from eddyscope.training._views import RandomView
 
-_MOST_MODES = 256
-_NUGGETS = (1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
-_NUGGET_POINTS = 500_000  # predicted for each candidate
+_MARKER = "training.json"
+# What a run may change when it goes on.
+_FREE = {"data": {"path"}, "training": {"device", "compile"}, "model": {"tile"}}
+_SMALL_CHANGE = 10  # the ratio of a field's size to its deviation
 
 
 def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent) -> dict[str, Any]:
     """Train a model into the folder `out`, or go on from the checkpoint there.
 
-    Returns the steps and seconds taken, the best validation loss, and the loss curve.
+    Returns the steps and seconds taken, the kept weights' validation loss, the loss curve, and
+    under `held_out` what `evaluate` gives for the test set, or else for the validation set. Of the
+    processes that `torchrun` starts, only the first writes, and the others return nothing.
     """
     folder, data, schedule = Path(out), config.data, config.training
-    samples = read_samples(data.path, data)
-    if len({sample.group or id(sample) for sample in samples}) < 2:
-        raise InputError(
-            f"{data.path} holds one sample.\nTraining and validating need at least two."
-        )
-    training, validation = split(samples, data.validation_fraction, schedule.seed)
-    view = RandomView(data, data.query_count)
-    torch.manual_seed(schedule.seed)
-    model = Model(_describe(config, training))
-    loss = relative_l2 if schedule.loss == "relative_l2" else _standardised_mse(model)
+    device = choose_device(schedule.device)
+    with ExitStack() as ownership:
+        with joined(device):
+            leading = process_number() == 0
+            progress = progress if leading else silent
+            samples = open_samples(data.path, data)
+            groups = split(samples, data.validation_fraction, data.test_fraction, schedule.seed)
+            training, validation, test = map(samples.of_groups, groups.values())
+            found = survey(samples, set(groups["training"]), data, schedule.rollout_steps, progress)
+            torch.manual_seed(schedule.seed)
+            model = Model(describe(config, samples, groups, found)).to(device)
+            loss, view = _loss(config, model.description), training_view(config, found)
 
-    settings = config.model_dump(mode="json", exclude={"data": {"path"}}) | {
-        "data_sha256": _digest(samples)
-    }
-    with owning(folder, marker="training.json", settings=settings):
-        _fit_linear(model, training, validation, schedule, loss, view)
-        history = fit(
-            model,
-            training,
-            validation,
-            schedule,
-            loss=loss,
-            transform=view,
-            checkpoint=folder / "checkpoint.safetensors",
-            progress=progress,
-        )
+            settings = config.model_dump(mode="json", exclude=_FREE)
+            settings["data_sha256"] = found.digest
+            if leading:
+                ownership.enter_context(owning(folder, marker=_MARKER, settings=settings))
+                write_json(folder / _MARKER, settings)
+            summed(0)  # the others wait until the folder is known to be this run's
+            fit_linear(model, training, validation, schedule, loss, view)
+            try:
+                history = fit(
+                    Rollout(model, schedule.rollout_steps) if data.window else model,
+                    training,
+                    validation,
+                    schedule,
+                    loss=loss,
+                    transform=view,
+                    checkpoint=folder / "checkpoint.safetensors",
+                    progress=progress,
+                )
+            except DivergedError:
+                if leading:  # so that the run may go on at a lower rate
+                    del settings["training"]["learning_rate"]
+                    write_json(folder / _MARKER, settings)
+                raise
+        if not leading:
+            return {}
+        last = history.curve[-1]["validation_loss"]
         summary = {
             "steps": history.step,
             "seconds": round(history.seconds, 1),
             "loss": schedule.loss,
-            "validation_loss": history.best_loss,
+            "validation_loss": history.best_loss if schedule.keep == "best" else last,
             "curve": history.curve,
+            "held_out": {"split": "test" if test else "validation"}
+            | score(model, test or validation, data, progress=progress),
         }
         content = model.description.model_dump(mode="json")
         content |= {"training": summary, "made_by": provenance(schedule.seed)}
         write_model(folder, model, kind="operator", content=content)
+        _draw(folder, model, test or validation, summary)
     return summary
 
 
-def _fit_linear(
-    model: Model,
-    training: Sequence[Sample],
-    validation: Sequence[Sample],
-    schedule: Schedule,
-    loss: Loss,
-    view: RandomView,
-) -> None:
-    """Too small a noise term fails rarely but badly, which few validation draws would miss.
-
-    So there are many draws, and of the terms that do about equally well the largest is taken.
-    """
-    if model.linear is None:
-        return
-    points, fields = training[0].target.points, np.stack([s.target.channels() for s in training])
-    model.linear.fit(*model.scaled(*map(torch.tensor, (points, fields, points)))[:2])
-    draws = np.clip(_NUGGET_POINTS // (len(validation) * len(points)), 1, 20)
-    thorough = schedule.model_copy(update={"validation_draws": int(draws)})
-    scores = {}
-    for nugget in _NUGGETS:
-        model.linear.nugget.fill_(nugget)
-        scores[nugget] = mean_loss(LinearFloor(model), validation, thorough, loss, view)
-    model.linear.nugget.fill_(max(n for n in scores if scores[n] <= 1.005 * min(scores.values())))
-
-
-def _describe(config: TrainingConfig, training: Sequence[Sample]) -> Description:
-    data, observed, target = config.data, training[0].observed, training[0].target
-    points = Scale.of_points(np.concatenate([observed.points, target.points]))
-    inputs, outputs = sum(observed.components.values()), sum(target.components.values())
-    domain = points.apply(torch.tensor(np.array([target.points.min(0), target.points.max(0)])))
-
-    networks: dict[str, dict[str, Any]] = {}
-    if data.inputs == data.targets:  # a field is completed from some of its own values
-        networks["linear"] = {
-            "count": len(target.points),
-            "dimension": target.dimension,
-            "channels": outputs,
-            "rank": min(len(training), len(target.points) * outputs, _MOST_MODES),
-            "on_grid": target.grid_shape is not None,
-        }
-    prior = config.model.linear_prior and "linear" in networks
-    networks["hgsolver"] = config.model.model_dump(exclude={"name", "linear_prior"}) | {
-        "dimension": observed.dimension,
-        "in_channels": inputs * (2 if prior else 1),
-        "out_channels": outputs,
-        "query_channels": 2 * outputs if prior else 0,
-        "grid_axes": len(observed.grid_shape or ()) if data.observed_fraction == 1 else 0,
-        "domain": domain.tolist(),
-    }
-    return Description(
-        task=Task(**{name: getattr(data, name) for name in Task.model_fields}),
-        inputs=observed.components,
-        outputs=target.components,
-        units={**observed.units, **target.units},
-        normalisation={
-            "points": points,
-            "inputs": Scale.of_values([sample.observed for sample in training]),
-            "outputs": Scale.of_values([sample.target for sample in training]),
-        },
-        networks=networks,
-        linear_prior=prior,
-    )
-
-
-def _standardised_mse(model: Model) -> Loss:
-    deviation = torch.tensor(model.description.normalisation["outputs"].deviation)
-
-    def loss(prediction: Tensor, batch: Batch) -> Tensor:
-        return mean_squared(
-            prediction / deviation, replace(batch, targets=batch.targets / deviation)
+def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:
+    settings, scale = config.training, description.normalisation["outputs"]
+    deviation = torch.tensor(scale.deviation * settings.rollout_steps, dtype=torch.float64)
+    main: _losses.Loss = _losses.relative_l2
+    if config.data.surface:
+        outputs = description.outputs.items()
+        there = [name in settings.surface_targets for name, count in outputs for _ in range(count)]
+        both = partial(
+            _losses.volume_and_surface,
+            weight=settings.surface_weight,
+            only_there=torch.tensor(there * settings.rollout_steps),
         )
+        main = _losses.standardised(both, deviation)
+    elif settings.loss == "mse":
+        main = _losses.standardised(_losses.mean_squared, deviation)
+    elif (ratio := np.linalg.norm(scale.mean) / np.linalg.norm(scale.deviation)) > _SMALL_CHANGE:
+        main = _losses.steepened(main, float(ratio))
 
-    return loss
+    def with_gradient(prediction: Tensor, batch: Batch) -> Tensor:
+        slopes = _losses.relative_gradient(prediction, batch, zero_border=settings.zero_border)
+        return main(prediction, batch) + settings.gradient_weight * slopes
+
+    return with_gradient if settings.gradient_weight else main
 
 
-def _digest(samples: Sequence[Sample]) -> str:
-    digest = hashlib.sha256()
-    for sample in samples:
-        digest.update(sample.observed.channels().tobytes() + sample.target.channels().tobytes())
-    return digest.hexdigest()
+@torch.no_grad()
+def _draw(folder: Path, model: Model, held_out: Samples, summary: dict[str, Any]) -> None:
+    from eddyscope.training._pictures import draw_curves, draw_prediction
+
+    draw_curves(folder / "curves.png", summary["curve"], summary["loss"])
+    task, outputs = model.description.task, model.description.outputs
+    sample = RandomView(task)(held_out[0], np.random.default_rng(0))
+    batch, channels = Batch.of([sample]).to(device_of(model)), sum(outputs.values())
+    steps = batch.targets.shape[-1] // channels
+    truth, prediction = (
+        replace(
+            sample.target,
+            values={
+                name: part.cpu().numpy()
+                for name, part in zip(
+                    outputs, values[0, :, -channels:].split(list(outputs.values()), 1), strict=True
+                )
+            },
+        )
+        for values in (
+            batch.targets,
+            batch.through(Rollout(model, steps) if task.window else model),
+        )
+    )
+    title = f"{held_out.entries[0].name}, of the {summary['held_out']['split']} set"
+    seen = sample.observed.points if task.observed_fraction <= 0.1 else None
+    when = f", after {steps} steps" if task.window else ""
+    draw_prediction(folder / "prediction.png", truth, prediction, seen, title + when)
