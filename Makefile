@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEERS ?= .peers
 
-.PHONY: demo test validate install
+.PHONY: demo test validate operator-speed install
 
 demo: $(INSTALLED)
 	$(BIN)/eddyscope demo --out out/demo
@@ -17,6 +18,9 @@ test: $(INSTALLED)
 validate: $(INSTALLED)
 	$(BIN)/python -m validation
 
+operator-speed: $(PEERS)/.installed
+	PYTHONPATH=src $(PEERS)/bin/python -m validation.operator_speed
+
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
@@ -24,4 +28,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --no-compile --constraint constraints.txt --editable ".[dev]"
 	@# pip would compile on one core. A few files are for other Pythons, and do not compile.
 	$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
+	touch $@
+
+# PhysicsNeMo needs a newer PyTorch than the one pinned, so both sides are timed with that one.
+$(PEERS)/.installed:
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install torch==2.14.1 torchvision==0.29.1 nvidia-physicsnemo==2.2.2 \
+		filelock jaxtyping matplotlib pydantic scipy shapely
 	touch $@

@@ -13,6 +13,7 @@ from eddyscope.operators._kernel import MeshKernel
 from eddyscope.operators._quadrature import combed, whole
 from eddyscope.operators._rotary import Rotary
 from eddyscope.operators._slicing import SliceDesign
+from eddyscope.operators._softmax import softmax_of_product
 
 RIDGE = 1e-3
 
@@ -183,14 +184,23 @@ def test_cross_ppa(method):
     same_values_and_gradients(tuned, plain, [features, anchors], [layer, rotary, kernel])
 
 
+@pytest.mark.parametrize("size", [1, 1000])
+def test_the_quick_softmax_holds_for_huge_logits_and_for_second_derivatives(size):
+    keys, selectors = torch.randn(2, 5, 3), size * torch.randn(2, 2, 3, 4)
+    inputs = keys.requires_grad_(), selectors.requires_grad_()
+    plain = (keys @ selectors).softmax(dim=2)
+    same_values_and_gradients(softmax_of_product(*inputs), plain, inputs, [])
+    assert torch.autograd.gradgradcheck(softmax_of_product, (keys, selectors / size))
+
+
 def test_in_training_a_point_picks_a_slice_as_often_as_its_softmax_says():
     slicing = SelfPPA(design(gumbel=True)).slicing
     features = torch.randn(1, 1, 16)
     slicing.log_temperature.data.zero_()
     [calm] = slicing.eval().assign([features])
     [noisy] = slicing.train().assign([features.expand(-1, 20_000, -1)])
-    picked = torch.nn.functional.one_hot(noisy.weights.argmax(dim=-1), 5).double().mean(dim=2)
-    torch.testing.assert_close(picked, calm.weights[:, :, 0], atol=0.012, rtol=0)
+    picked = torch.nn.functional.one_hot(noisy.weights.argmax(dim=2), 5).double().mean(dim=2)
+    torch.testing.assert_close(picked, calm.weights[..., 0], atol=0.012, rtol=0)
 
 
 @pytest.mark.parametrize("method", FRAMES)

@@ -66,7 +66,7 @@ class SelfPPA(nn.Module):
             if rotary and number < len(quadrature.probe):
                 probe, places = quadrature.probe[number], quadrature.places[number]
                 moments = moments + rotary.moments(
-                    tile.weights[:, :, : probe.shape[1]], probe, places
+                    tile.weights[..., : probe.shape[1]], probe, places
                 )
             if keep:
                 kept.append(tile.weights)
@@ -114,7 +114,7 @@ class CrossPPA(nn.Module):
             return self.attention(asking, None, known, None)
 
         # With both sets of bases on the anchors, their joint Gram matrix is a true one.
-        bases, slices = torch.cat([tile.weights.to(carried), carried], dim=-1), carried.shape[-1]
+        bases, slices = torch.cat([tile.weights.to(carried), carried], dim=2), carried.shape[2]
         moments = rotary.moments(bases, here.measure[0], here.places[0])
         if not self.one_gram:
             moments[..., slices:, slices:] = own_gram

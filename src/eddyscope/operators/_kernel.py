@@ -24,9 +24,9 @@ class Kernel(NamedTuple):
             return scores - self.log_totals
 
     def carry(self, number: int, bases: Tensor) -> Tensor:
-        """One tile's share of the bases (batch, heads, points, slices), on the anchors."""
-        carried = torch.einsum("ban,bhnm->bham", self.log_tile(number).exp(), bases)
-        return carried.to(self.anchors.dtype)
+        """One tile's share of the bases (batch, heads, slices, points), on the anchors."""
+        carried = bases.flatten(1, 2) @ self.log_tile(number).exp().mT
+        return carried.unflatten(1, bases.shape[1:3]).to(self.anchors.dtype)
 
 
 class MeshKernel(nn.Module):

@@ -33,7 +33,7 @@ class Rotary(nn.Module):
 
     def moments(
         self,
-        bases: Float[Tensor, "batch heads points bases"],
+        bases: Float[Tensor, "batch heads bases points"],
         measure: Float[Tensor, "batch points"],
         places: Float[Tensor, "batch points dimension"],
     ) -> Float[Tensor, "batch heads bases _"]:
@@ -41,11 +41,11 @@ class Rotary(nn.Module):
         # Eigenvectors magnify rounding, so theirs are taken in double precision.
         bases = bases.to(torch.float64 if self.method == "fpca" else measure.dtype)
         with full_precision(bases):
-            weighted = (bases * measure[:, None, :, None]).mT
+            weighted = bases * measure[:, None, None]
             if self.method != "fourier":
-                return weighted @ bases
+                return weighted @ bases.mT
             waves = (places[..., None] * self.waves).cos().prod(dim=2)
-            squares = (weighted * bases.mT).sum(dim=-1, keepdim=True)
+            squares = (weighted * bases).sum(dim=-1, keepdim=True)
             return torch.cat([weighted @ waves[:, None], squares], dim=-1)
 
     def forward(

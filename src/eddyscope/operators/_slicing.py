@@ -17,6 +17,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from eddyscope.operators._local import CONVOLUTIONS
+from eddyscope.operators._softmax import softmax_of_product
 
 TINY = 1e-12
 SLICINGS = ("softmax", "gumbel")
@@ -42,14 +43,18 @@ class SliceDesign:
 class Assigned(NamedTuple):
     """One tile of points."""
 
-    weights: Float[Tensor, "batch heads points slices"]
+    weights: Float[Tensor, "batch heads slices points"]
     values: Float[Tensor, "batch heads channels points"]
 
     def sums(self, measure: Tensor) -> Tensor:
-        """Under each basis, the integral of each channel, and in a last row that of one."""
-        measure = measure[:, None, None]
-        sums = [(self.values * measure) @ self.weights, measure @ self.weights]
-        return torch.cat(sums, dim=2).to(measure.dtype)
+        """Under each basis, the integral of each channel, and in a last column that of one."""
+        weighted = _and_ones(self.values) * measure[:, None, None]
+        return (self.weights @ weighted.mT).to(measure.dtype)
+
+
+def _and_ones(rows: Tensor) -> Tensor:
+    """A product with this extra row saves a pass of its own over the weights."""
+    return torch.cat([rows, torch.ones_like(rows[..., :1, :])], dim=-2)
 
 
 class Slicing(nn.Module):
@@ -86,11 +91,11 @@ class Slicing(nn.Module):
             yield Assigned(weights, next(values) if values else selectors)
 
     def states(
-        self, sums: Float[Tensor, "batch heads _ slices"], count: Float[Tensor, "batch"]
+        self, sums: Float[Tensor, "batch heads slices _"], count: Float[Tensor, "batch"]
     ) -> Float[Tensor, "batch heads slices channels"]:
         """From the total of `Assigned.sums` over the tiles (eq. 2)."""
         least = _LEAST_MASS / count[:, None, None, None] if self.design.as_transolver else TINY
-        return (sums[:, :, :-1] / (sums[:, :, -1:] + least)).mT
+        return sums[..., :-1] / (sums[..., -1:] + least)
 
     def read(
         self,
@@ -107,7 +112,7 @@ class Slicing(nn.Module):
             by_head,
             keys.expand(len(features), -1, -1, -1),
             states,
-            attn_mask=None if bias is None else bias[None],
+            attn_mask=None if bias is None else bias.mT[None],
             scale=1.0,
         )
         return mixed.transpose(1, 2).flatten(2)
@@ -122,29 +127,29 @@ class Slicing(nn.Module):
     def _keys(self) -> tuple[Tensor, Tensor | None]:
         """A temperature that all points share divides these, and not the far larger logits."""
         temperature = 1.0 if self.design.gumbel else self._temperature()
-        bias = self.bias / temperature if self.design.as_transolver else None
+        bias = self.bias[:, None] / temperature if self.design.as_transolver else None
         return self.prototypes / temperature, bias
 
     def _weights(self, selectors: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
-        logits = selectors.mT @ keys.mT
-        if bias is not None:
-            logits += bias
-        if self.design.gumbel:
-            if self.training:
-                uniform = torch.rand_like(logits, dtype=keys.dtype).clamp_min(1e-20)
-                logits = logits - uniform.log_().neg_().log_()
-            temperature = self._temperature() + (self.to_temperature @ selectors).mT
-            logits = logits / temperature.clamp_min(_COLDEST)
-        return logits.softmax(dim=-1)
+        if not self.design.gumbel:
+            if bias is None:
+                return softmax_of_product(keys, selectors)
+            return softmax_of_product(torch.cat([keys, bias], dim=-1), _and_ones(selectors))
+        logits = keys @ selectors if bias is None else keys @ selectors + bias
+        if self.training:
+            uniform = torch.rand_like(logits, dtype=keys.dtype).clamp_min(1e-20)
+            logits = logits - uniform.log_().neg_().log_()
+        temperature = self._temperature() + self.to_temperature @ selectors
+        return (logits / temperature.clamp_min(_COLDEST)).softmax(dim=-2)
 
     def _project(
         self, layer: nn.Module, features: Sequence[Tensor], grid_shape: tuple[int, ...] | None
     ) -> Iterator[Tensor]:
         by_head = self.design.heads, -1
         if isinstance(layer, nn.Linear):
-            weight, bias = layer.weight.expand(len(features[0]), -1, -1), layer.bias[:, None]
             for part in features:
-                yield torch.baddbmm(bias, weight, part.mT).unflatten(1, by_head)
+                projected = torch.addmm(layer.bias[:, None], layer.weight, part.flatten(0, 1).T)
+                yield projected.unflatten(1, part.shape[:2]).transpose(0, 1).unflatten(1, by_head)
         else:
             image = torch.cat(list(features), dim=1).unflatten(1, grid_shape).movedim(-1, 1)
             projected = layer(image).flatten(2).unflatten(1, by_head)
@@ -152,8 +157,8 @@ class Slicing(nn.Module):
 
 
 def spread(
-    weights: Float[Tensor, "batch heads points slices"],
+    weights: Float[Tensor, "batch heads slices points"],
     states: Float[Tensor, "batch heads slices channels"],
 ) -> Float[Tensor, "batch points width"]:
     """Each point's mixture of the states (eq. 5)."""
-    return (states.mT @ weights.mT).flatten(1, 2).mT
+    return (states.mT @ weights).flatten(1, 2).mT

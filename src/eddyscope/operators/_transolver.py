@@ -63,7 +63,7 @@ class TransolverXP(nn.Module):
         one_projection: bool = False,
         grid_axes: int = 0,
         lattice: int = 0,
-        gram_points: int = 2048,
+        gram_points: int = 1000,
         tile: int | None = None,
     ):
         super().__init__()
