@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from eddyscope.core import Coil, Crack, Excitation, Rig, Scene
+from eddyscope.core import Camera, Coil, Crack, Excitation, Rig, Scene
 from eddyscope.formats import write_recording
+from eddyscope.inspection import calibrate
 from eddyscope.simulation import record, simulate
 
 
@@ -39,6 +41,14 @@ def test_a_changed_current_and_lift_off_are_recovered_beside_a_crack(run, exampl
     held = {p["name"]: p["confused_with"] for p in report["parameters"] if not p["fitted"]}
     assert "current_a" in held["specific_heat_j_kgk"]
     assert {"conductivity_s_m", "relative_permeability"} & set(held)
+
+
+def test_the_coils_shadow_is_left_out(sound):
+    camera = Camera(coil_shadow=True, blur_px=1)
+    shaded = replace(sound, scene=Scene(camera=camera))
+    result = calibrate(record(shaded), Rig(excitation={"currents_a": 1300}), fit=["current_a"])
+    assert result.rig.excitation.currents[0] == pytest.approx(1485, rel=0.01)
+    assert result.within_1_k == 1
 
 
 @pytest.mark.parametrize(

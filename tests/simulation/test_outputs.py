@@ -119,11 +119,11 @@ def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
         ("surface", {"dip_deg": 30}, 1, None, None),
         ("surface", {"dip_deg": 15}, 25, None, None),
         ("surface", {"dip_deg": 15}, 1, "thin_ligament", "volume"),
-        ("surface", {"cover_mm": 0.2, "surface_length_mm": "full"}, 1, "thin_ligament", "section"),
+        ("surface", {"cover_mm": 0.2, "surface_length_mm": "full"}, 1, "thin_ligament", "volume"),
         ("surface", {"dip_deg": 3, "slant_length_mm": 4}, 100, "thin_ligament", "section"),
         ("surface", {"depth_mm": 0.17}, 25, "thin_ligament", "section"),
         ("surface", {"dip_deg": 90}, 0.1, "thick_skin", "volume"),
-        ("section", {"dip_deg": 5, "surface_length_mm": "full"}, 1, None, None),
+        ("section", {"dip_deg": 5, "surface_length_mm": "full"}, 1, "uneven_field", "surface"),
         ("section", {}, 25, "finite_crack", "surface"),
         ("volume", {"dip_deg": 5}, 0.1, None, None),
         ("volume", {}, 100, "thin_skin", "surface"),
@@ -132,5 +132,6 @@ def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
 def test_a_solver_says_where_it_is_weak_and_which_to_use(solver, crack, khz, code, better):
     scene = Scene(cracks=[crack], excitation=Excitation(frequencies_khz=khz))
     notices = list(limits(scene, solver))
-    assert [notice.code for notice in notices] == ([code] if code else [])
+    also = ["uneven_field"] * (code == "finite_crack")
+    assert [notice.code for notice in notices] == ([code, *also] if code else [])
     assert all(f"Use the {better} solver" in notice.message for notice in notices)

@@ -65,7 +65,7 @@ def calibrate(
     print_table(rows)
     print(
         f"\nResidual: {result.residual_rms_k:.2f} K RMS and {result.residual_max_k:.2f} K at most. "
-        f"{result.within_1_k:.1%} is within ±1 K, as in the Aletheia paper.\n"
+        f"{result.within_1_k:.1%} is within ±1 K, the Aletheia paper's tolerance.\n"
         f"Left out: {result.left_out:.0%} of the pixels. A wrong emissivity reads as another "
         f"current.\nWrote {out}"
     )

@@ -36,13 +36,18 @@ def generate(
     from dataclasses import asdict
 
     from eddyscope import simulation
-    from eddyscope.core import Study
+    from eddyscope.core import InputError, Population, Study
 
     loaded = (
         Study.aletheia() if str(study) == "aletheia" and not study.is_file() else Study.load(study)
     )
     content = loaded.model_dump()
     if family:
+        if loaded.population != Population():
+            raise InputError(
+                f"{study} draws its cracks from [population], and --family picks Aletheia's.\n"
+                "Leave out one of them."
+            )
         content["catalogue"] = (content["catalogue"] or {}) | {"families": family}
         if loaded.catalogue is None or loaded.count == loaded.catalogue.size:
             del content["count"]

@@ -47,7 +47,9 @@ def info(
         summary["times"] = f"{times[0]:g} to {times[-1]:g} s"
     elif summary["kind"] == "recording":
         summary["times"] = None
-    summary.pop("study", None)
+    if study := summary.pop("study", None):
+        summary["frequencies_khz"] = [f"{f:g}" for f in study["excitation"]["frequencies_khz"]]
+        summary["point sets"] = study["sampling"]["points"]
     summary |= {f"array {name}": tuple(shape) for name, shape in summary.pop("shapes", {}).items()}
     print_table([(key, _in_words(value)) for key, value in summary.items()])
 

@@ -1,11 +1,12 @@
 """The coil, as thin filaments along the middle of its conductor."""
 
 import math
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from eddyscope.core._settings import MM, Settings
 
@@ -52,6 +53,14 @@ class Coil(Settings):
                 "is at z = 0. Raise the paths, or give lift_off_mm to have them raised."
             )
         return data | {"lift_off_mm": lift_off}
+
+    @field_validator("paths_mm", mode="before")
+    @classmethod
+    def _one_path_or_several(cls, paths: Any) -> Any:
+        with suppress(TypeError, LookupError):
+            if isinstance(paths[0][0], int | float):
+                return [paths]
+        return paths
 
     @model_validator(mode="after")
     def _has_the_keys_of_its_shape(self) -> Self:

@@ -10,7 +10,7 @@ from eddyscope.core._progress import Progress, silent
 from eddyscope.core._recording import Recording
 from eddyscope.formats._aletheia import write_aletheia
 from eddyscope.formats._dataset import Dataset
-from eddyscope.formats._reading import RecordingOptions, read_any, read_recording
+from eddyscope.formats._reading import READERS, RecordingOptions, read_any, read_recording
 from eddyscope.formats._writing import write_field, write_recording
 
 
@@ -27,6 +27,11 @@ def convert(
     A dataset is written in Aletheia's published layout, with the "average" or "point" heat source.
     """
     if Path(source).is_dir():
+        if Path(target).suffix.lower() in READERS:
+            raise InputError(
+                f"{source} is a dataset, which becomes a folder, and {target} is a file's name.\n"
+                "Name a folder."
+            )
         write_aletheia(Dataset(source), Path(target), heat_source=heat_source, progress=progress)
         return
     content = read_any(source, **options)

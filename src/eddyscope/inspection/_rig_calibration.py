@@ -26,6 +26,7 @@ _TOLERANCE_K = 1.0  # what Aletheia's authors report for their own calibration
 _MOST_POINTS = 4000
 _LEAST_SOUND = 0.1  # of the view
 _CLEAR_OF_CRACKS = 5 * MM
+_SHADOW, _WEAKLY_HEATED = 0.05, 0.5  # of the warm steel's rise
 # In pulses. The moments just after the coil switches are the solver's least accurate.
 _WINDOWS = [(0.15, 0.4), (0.4, 0.7), (0.7, 1.0), (1.15, 1.4), (1.4, 2.0)]
 
@@ -225,15 +226,27 @@ def _observed(recording: Recording, rig: Rig, stride: int, on_steel: NDArray[np.
 
 def _unusable(prepared: Prepared, rig: Rig) -> NDArray[np.bool_]:
     """A crack bends the current about as far as it is long."""
-    pixel = rig.camera.pixel_size
-    phase = phase_of(prepared.rise, prepared.times, min(prepared.times[-1], prepared.pulse * 5 / 3))
-    noise = smoothed_noise(phase.noise_gain * prepared.noise)
-    faulty = prepared.mended | prepared.clipped
+    pixel, peak = rig.camera.pixel_size, prepared.at(prepared.pulse)
+    warm = float(np.quantile(peak, 0.95))
+    faulty = prepared.mended | prepared.clipped | (peak < _SHADOW * warm)
     # A shadow's edge is blurred, and a lone dead pixel has none.
-    unusable = faulty | scipy.ndimage.binary_dilation(
-        scipy.ndimage.binary_opening(faulty), iterations=3
+    shadow = scipy.ndimage.binary_dilation(
+        scipy.ndimage.binary_opening(faulty), iterations=max(math.ceil(5 * rig.camera.blur_px), 5)
     )
+    unusable = faulty | shadow
+    if shadow.all():
+        return unusable
+    # The phase of a shadow is noise, which would pass for cracks.
+    row, column = scipy.ndimage.distance_transform_edt(
+        shadow, return_distances=False, return_indices=True
+    )
+    end = min(prepared.times[-1], prepared.pulse * 5 / 3)
+    phase = phase_of(prepared.rise[:, row, column], prepared.times, end)
+    noise = smoothed_noise(phase.noise_gain * prepared.noise)
     for patch in find_patches(phase_contrast(phase.angle, pixel), noise, pixel):
+        # Steel that only its neighbours heat, as in a coil's eye, lags too.
+        if np.median(peak[row, column][patch.region]) < _WEAKLY_HEATED * warm:
+            continue
         reach = max(_CLEAR_OF_CRACKS, 0.7 * math.dist(*patch.trace) * pixel)
         unusable |= scipy.ndimage.distance_transform_edt(~patch.region) * pixel < reach
     return unusable

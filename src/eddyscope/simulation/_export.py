@@ -1,17 +1,22 @@
 """A simulation as files: what the camera saw, what went on inside, and the truth."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
-from eddyscope.core._files import PathLike, write_json
+from eddyscope.core._errors import InputError
+from eddyscope.core._files import PathLike, read_json, write_json
 from eddyscope.core._simulation import Simulation
 from eddyscope.formats import write_field, write_recording
 from eddyscope.simulation._camera import record
+
+_log = logging.getLogger(__name__)
 
 
 def write_simulation(simulation: Simulation, out: PathLike, *, seed: int = 0) -> dict[str, Any]:
     """Write a recording and fields for each frequency. Returns what `simulation.json` holds."""
     folder, results = Path(out), []
+    earlier = _listed_files(folder)
     for response, recording in zip(
         simulation.responses, record(simulation, seed=seed), strict=True
     ):
@@ -43,4 +48,14 @@ def write_simulation(simulation: Simulation, out: PathLike, *, seed: int = 0) ->
         "warnings": [notice.as_json() for notice in simulation.warnings],
     }
     write_json(folder / "simulation.json", summary)
+    if stale := sorted(n for n in earlier - _listed_files(folder) if (folder / n).exists()):
+        _log.warning("%s still holds an earlier simulation's %s.", folder, ", ".join(stale))
     return summary
+
+
+def _listed_files(folder: Path) -> set[str]:
+    try:
+        results = read_json(folder / "simulation.json", newest_version=1)["results"]
+        return {name for result in results for name in result["files"].values()}
+    except (InputError, KeyError, TypeError):
+        return set()

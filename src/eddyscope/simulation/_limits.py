@@ -10,7 +10,9 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
+from eddyscope.simulation._coil import Filaments
 
+_HIGHEST_FREQUENCY = 2e6
 _THICKEST_SKIN = 0.5 * MM
 _LIGAMENT_IN_SKIN_DEPTHS = 1.5
 _AS_COARSE = {"draft": 1.6, "standard": 1.0, "fine": 0.6}
@@ -45,6 +47,11 @@ def limits(scene: Scene, solver: str, quality: str = "standard") -> Iterator[Not
             listed = ", ".join(f"{f / 1e3:g}" for f in outside)
             yield Notice(code, f"At {listed} kHz {message}", tuple(outside))
 
+    yield from where(
+        [f for f in frequencies if f > _HIGHEST_FREQUENCY],
+        "high_frequency",
+        "the coil is far faster than induction heaters are. Check that frequencies_khz is in kHz.",
+    )
     thickest = min(_THICKEST_SKIN, np.min(scene.specimen.size) / 10)
     if solver != "volume":
         yield from where(
@@ -63,12 +70,12 @@ def limits(scene: Scene, solver: str, quality: str = "standard") -> Iterator[Not
     for number, crack in enumerate(scene.cracks, start=1):
         if solver == "surface":
             resolved = material.skin_depth(frequencies[0]) >= _THINNEST_RESOLVED
-            better = "volume" if resolved and not crack.full else "section"
+            better = "volume solver" if resolved else "section solver, which suits an even field"
             yield from where(
                 [f for f in frequencies if _is_thin(crack, scene, f)],
                 "thin_ligament",
                 f"the steel by crack {number} is too thin for the surface solver, and its "
-                f"temperature may be off by 10% or more. Use the {better} solver.",
+                f"temperature may be off by 10% or more. Use the {better}.",
             )
         if solver == "section" and not crack.full:
             yield Notice(
@@ -76,6 +83,13 @@ def limits(scene: Scene, solver: str, quality: str = "standard") -> Iterator[Not
                 f"The section solver takes crack {number} as endless, which overstates its "
                 "contrast and leaves out its ends. Use the surface solver.",
             )
+    if solver == "section" and scene.cracks and _is_uneven(scene):
+        yield Notice(
+            "uneven_field",
+            "The coil's field changes along the cracks, and the section solver leaves out the "
+            "current that spreads along them. Its peak rise may be 10 to 60% too high. Use the "
+            "surface solver for temperatures under this coil.",
+        )
     camera, reach = scene.camera, math.sqrt(material.diffusivity * scene.excitation.pulse_s)
     seen = np.minimum(
         np.array([camera.columns, camera.rows]) * camera.pixel_size, scene.specimen.size[:2]
@@ -87,6 +101,14 @@ def limits(scene: Scene, solver: str, quality: str = "standard") -> Iterator[Not
             f"Heat spreads {reach / MM:.2g} mm during the pulse, less than an element, so the rise "
             f"may be off by several percent. Use a smaller view{_FINER[quality == 'fine']}.",
         )
+
+
+def _is_uneven(scene: Scene) -> bool:
+    """Whether the coil's heating changes by a tenth within 10 mm of a crack's middle."""
+    coil, along = Filaments(scene.coil.paths), np.linspace(-10 * MM, 10 * MM, 9)
+    lines = [crack.centre + np.outer(along, crack.axes[1]) for crack in scene.cracks]
+    heating = np.array([np.square(coil.field(line)[:, :2]).sum(axis=1) for line in lines])
+    return bool(np.any(heating.min(axis=1) < 0.9 * heating.max(axis=1)))
 
 
 def _is_thin(crack: Crack, scene: Scene, frequency: float) -> bool:

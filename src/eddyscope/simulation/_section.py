@@ -47,7 +47,7 @@ def _plane(scene: Scene) -> Crack:
 
 def _sound_strengths(scene: Scene, discretisation: Discretisation) -> Strengths:
     sound, excitation = Scene(**dict(scene.rig)), scene.excitation
-    faces = Faces(mesh_scene(sound, ElementSizes(near=4).scaled(discretisation.factor)), SKIN)
+    faces = Faces(mesh_scene(sound, ElementSizes().scaled(discretisation.factor)), SKIN)
     material, axes = scene.specimen.material, _plane(scene).axes[1::-1]
     skins = Impedance(faces, (), material, excitation.frequencies).solve(
         Filaments(scene.coil.paths), material
