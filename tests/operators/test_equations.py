@@ -9,11 +9,11 @@ import torch
 from eddyscope.operators import _attention
 from eddyscope.operators._attention import CrossPPA, SelfPPA, Tiled
 from eddyscope.operators._coordinates import FRAMES, METHODS, basis_coordinates
+from eddyscope.operators._fused import assign
 from eddyscope.operators._kernel import MeshKernel
 from eddyscope.operators._quadrature import combed, whole
 from eddyscope.operators._rotary import Rotary
 from eddyscope.operators._slicing import SliceDesign
-from eddyscope.operators._softmax import softmax_of_product
 
 RIDGE = 1e-3
 
@@ -185,20 +185,30 @@ def test_cross_ppa(method):
 
 
 @pytest.mark.parametrize("size", [1, 1000])
-def test_the_quick_softmax_holds_for_huge_logits_and_for_second_derivatives(size):
-    keys, selectors = torch.randn(2, 5, 3), size * torch.randn(2, 2, 3, 4)
-    inputs = keys.requires_grad_(), selectors.requires_grad_()
-    plain = (keys @ selectors).softmax(dim=2)
-    same_values_and_gradients(softmax_of_product(*inputs), plain, inputs, [])
-    assert torch.autograd.gradgradcheck(softmax_of_product, (keys, selectors / size))
+def test_fused_slicing_holds_for_huge_logits_and_for_second_derivatives(size):
+    def fused(*inputs):
+        tile = assign(*inputs)
+        return tile.spread(tile.sums[..., :-1] * tile.sums[..., -1:]) * tile.weights[0, 0, 0, 0]
+
+    shapes = (2, 5, 3), (2, 5, 1), (2, 2, 3, 4), (2, 2, 3, 4), (2, 4)
+    inputs = keys, bias, selectors, values, measure = [
+        torch.randn(s, requires_grad=True) for s in shapes
+    ]
+    weights = (size * keys @ selectors + bias).softmax(dim=2)
+    weighted = weights * measure[:, None, None]
+    plain = weights.mT @ (weighted @ values.mT * weighted.sum(dim=-1, keepdim=True))
+    plain = plain.transpose(1, 2).flatten(2) * weights[0, 0, 0, 0]
+    same_values_and_gradients(fused(size * keys, *inputs[1:]), plain, inputs, [])
+    assert torch.autograd.gradgradcheck(fused, inputs, fast_mode=True)
 
 
 def test_in_training_a_point_picks_a_slice_as_often_as_its_softmax_says():
     slicing = SelfPPA(design(gumbel=True)).slicing
-    features = torch.randn(1, 1, 16)
+    features = torch.randn(1, 16)
     slicing.log_temperature.data.zero_()
-    [calm] = slicing.eval().assign([features])
-    [noisy] = slicing.train().assign([features.expand(-1, 20_000, -1)])
+    [calm] = slicing.eval().assign(*tiled(features[:, :2], features, torch.ones(1)))
+    many = features.expand(20_000, -1)
+    [noisy] = slicing.train().assign(*tiled(many[:, :2], many, many[:, 0], tile=20_000))
     picked = torch.nn.functional.one_hot(noisy.weights.argmax(dim=2), 5).double().mean(dim=2)
     torch.testing.assert_close(picked, calm.weights[..., 0], atol=0.012, rtol=0)
 

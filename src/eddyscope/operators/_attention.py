@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from eddyscope.operators._kernel import Kernel
 from eddyscope.operators._quadrature import Quadrature
 from eddyscope.operators._rotary import Rotary, rotate
-from eddyscope.operators._slicing import SliceDesign, Slicing, spread
+from eddyscope.operators._slicing import SliceDesign, Slicing
 
 _MOST_KEPT_WEIGHTS = 2**26  # past which inference forms them again to read the states back
 
@@ -61,20 +61,20 @@ class SelfPPA(nn.Module):
         features, quadrature = points
         keep, kept = self._keeps_weights(features), []
         sums = moments = quadrature.point_count.new_zeros(())
-        for number, tile in enumerate(self.slicing.assign(features, quadrature.grid_shape)):
-            sums = sums + tile.sums(quadrature.measure[number])
+        for number, tile in enumerate(self.slicing.assign(*points)):
+            sums = sums + tile.sums
             if rotary and number < len(quadrature.probe):
                 probe, places = quadrature.probe[number], quadrature.places[number]
                 moments = moments + rotary.moments(
                     tile.weights[..., : probe.shape[1]], probe, places
                 )
             if keep:
-                kept.append(tile.weights)
+                kept.append(tile)
         angles = rotary(moments, quadrature.point_count[:, None]) if rotary else None
         states = self.slicing.states(sums, quadrature.point_count)
         states = self.attention(states, angles, states, angles)
         if keep:
-            return (self.out(spread(weights, states)) for weights in kept)
+            return (self.out(tile.spread(states)) for tile in kept)
         return (self.out(self.slicing.read(part, states)) for part in features)
 
     def _keeps_weights(self, features: Sequence[Tensor]) -> bool:
@@ -100,16 +100,17 @@ class CrossPPA(nn.Module):
     ) -> Float[Tensor, "batch heads slices channels"]:
         here, there = anchors.quadrature, observed.quadrature
         sums = carried = own_gram = there.point_count.new_zeros(())
-        for number, tile in enumerate(self.known.assign(observed.features)):
-            measure = there.measure[number]
-            sums = sums + tile.sums(measure)
+        for number, tile in enumerate(self.known.assign(*observed)):
+            sums = sums + tile.sums
             if rotary:
                 carried = carried + kernel.carry(number, tile.weights)
             if rotary and not self.one_gram:
-                own_gram = own_gram + rotary.moments(tile.weights, measure, there.places[number])
+                own_gram = own_gram + rotary.moments(
+                    tile.weights, there.measure[number], there.places[number]
+                )
         known = self.known.states(sums, there.point_count)
-        [tile] = self.asking.assign(anchors.features)
-        asking = self.asking.states(tile.sums(here.measure[0]), here.point_count)
+        [tile] = self.asking.assign(*anchors)
+        asking = self.asking.states(tile.sums, here.point_count)
         if rotary is None:
             return self.attention(asking, None, known, None)
 

@@ -9,15 +9,15 @@ copied to split or join them.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from eddyscope.operators._fused import Assigned, assign, logits, pooled
 from eddyscope.operators._local import CONVOLUTIONS
-from eddyscope.operators._softmax import softmax_of_product
+from eddyscope.operators._quadrature import Quadrature
 
 TINY = 1e-12
 SLICINGS = ("softmax", "gumbel")
@@ -38,23 +38,6 @@ class SliceDesign:
     # Transolver's details: a bias for each slice, the temperature itself as the parameter, and a
     # least mass, so that a slice that no point chooses has the state zero.
     as_transolver: bool = False
-
-
-class Assigned(NamedTuple):
-    """One tile of points."""
-
-    weights: Float[Tensor, "batch heads slices points"]
-    values: Float[Tensor, "batch heads channels points"]
-
-    def sums(self, measure: Tensor) -> Tensor:
-        """Under each basis, the integral of each channel, and in a last column that of one."""
-        weighted = _and_ones(self.values) * measure[:, None, None]
-        return (self.weights @ weighted.mT).to(measure.dtype)
-
-
-def _and_ones(rows: Tensor) -> Tensor:
-    """A product with this extra row saves a pass of its own over the weights."""
-    return torch.cat([rows, torch.ones_like(rows[..., :1, :])], dim=-2)
 
 
 class Slicing(nn.Module):
@@ -80,15 +63,19 @@ class Slicing(nn.Module):
         if design.gumbel:
             self.to_temperature = nn.Parameter(torch.zeros(1, channels))
 
-    def assign(
-        self, features: Sequence[Tensor], grid_shape: tuple[int, ...] | None = None
-    ) -> Iterator[Assigned]:
+    def assign(self, features: Sequence[Tensor], quadrature: Quadrature) -> Iterator[Assigned]:
         """From tiles of shape (batch, points, width)."""
-        keys, bias = self._keys()
-        values = self._project(self.to_value, features, grid_shape) if self.to_value else None
-        for selectors in self._project(self.to_selector, features, grid_shape):
-            weights = self._weights(selectors, keys, bias)
-            yield Assigned(weights, next(values) if values else selectors)
+        (keys, bias), grid_shape = self._keys(), quadrature.grid_shape
+        own = self._project(self.to_value, features, grid_shape) if self.to_value else None
+        tiles = zip(
+            self._project(self.to_selector, features, grid_shape), quadrature.measure, strict=True
+        )
+        for selectors, measure in tiles:
+            values = next(own) if own else selectors
+            if self.design.gumbel:
+                yield pooled(self._gumbel_weights(selectors), values, measure)
+            else:
+                yield assign(keys, bias, selectors, values, measure)
 
     def states(
         self, sums: Float[Tensor, "batch heads slices _"], count: Float[Tensor, "batch"]
@@ -102,11 +89,11 @@ class Slicing(nn.Module):
         features: Float[Tensor, "batch points width"],
         states: Float[Tensor, "batch heads slices channels"],
     ) -> Float[Tensor, "batch points width"]:
-        """`spread` without stored weights: fused attention, with the prototypes as keys."""
+        """`Assigned.spread` without stored weights: fused attention whose keys are the slices."""
         keys, bias = self._keys()
         if self.design.gumbel:
             [selectors] = self._project(self.to_selector, [features], None)
-            return spread(self._weights(selectors, keys, bias), states)
+            return (states.mT @ self._gumbel_weights(selectors)).flatten(1, 2).mT
         by_head = self.to_selector(features).unflatten(-1, (self.design.heads, -1)).transpose(1, 2)
         mixed = F.scaled_dot_product_attention(
             by_head,
@@ -130,17 +117,13 @@ class Slicing(nn.Module):
         bias = self.bias[:, None] / temperature if self.design.as_transolver else None
         return self.prototypes / temperature, bias
 
-    def _weights(self, selectors: Tensor, keys: Tensor, bias: Tensor | None) -> Tensor:
-        if not self.design.gumbel:
-            if bias is None:
-                return softmax_of_product(keys, selectors)
-            return softmax_of_product(torch.cat([keys, bias], dim=-1), _and_ones(selectors))
-        logits = keys @ selectors if bias is None else keys @ selectors + bias
+    def _gumbel_weights(self, selectors: Tensor) -> Tensor:
+        scores = logits(*self._keys(), selectors)
         if self.training:
-            uniform = torch.rand_like(logits, dtype=keys.dtype).clamp_min(1e-20)
-            logits = logits - uniform.log_().neg_().log_()
+            uniform = torch.rand_like(scores, dtype=self.prototypes.dtype).clamp_min(1e-20)
+            scores = scores - uniform.log_().neg_().log_()
         temperature = self._temperature() + self.to_temperature @ selectors
-        return (logits / temperature.clamp_min(_COLDEST)).softmax(dim=-2)
+        return (scores / temperature.clamp_min(_COLDEST)).softmax(dim=-2)
 
     def _project(
         self, layer: nn.Module, features: Sequence[Tensor], grid_shape: tuple[int, ...] | None
@@ -154,11 +137,3 @@ class Slicing(nn.Module):
             image = torch.cat(list(features), dim=1).unflatten(1, grid_shape).movedim(-1, 1)
             projected = layer(image).flatten(2).unflatten(1, by_head)
             yield from projected.split(features[0].shape[1], dim=-1)
-
-
-def spread(
-    weights: Float[Tensor, "batch heads slices points"],
-    states: Float[Tensor, "batch heads slices channels"],
-) -> Float[Tensor, "batch points width"]:
-    """Each point's mixture of the states (eq. 5)."""
-    return (states.mT @ weights).flatten(1, 2).mT
