@@ -9,8 +9,11 @@ import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
+from itertools import permutations
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -22,9 +25,9 @@ from torch import Tensor, nn
 from eddyscope.jobs._isolation import call_isolated
 from eddyscope.operators import HGSolver, TransolverXP, _attention, _rotary, _transolver
 
-_ROUNDS = 7
+_ROUNDS = 9, 5  # of inference and of training, whose medians are given
 _PICTURE = Path("out/operator_speed.png")
-_OURS, _THEIRS = "TransolverXP", "PhysicsNeMo Transolver"
+_OURS, _THEIRS, _PRODUCTS = "TransolverXP", "PhysicsNeMo Transolver", "Matrix products alone"
 
 
 class Size(NamedTuple):
@@ -117,28 +120,64 @@ def _timing_coordinates() -> Iterator[list[float]]:
         yield spent
 
 
-def _coordinates_share(infer: Callable[[], None]) -> float:
+def _products_alone(size: Size) -> Callable[[], None]:
+    """The blocks' matrix products, on one tile that stays in the cache. Training takes three."""
+    count, channels, hidden = 1024, size.width // 8, size.mlp_ratio * size.width
+    shapes = [(count, size.width, size.width)] * 3 + [(count, size.width, hidden)] * 2
+    pairs = [(torch.rand(n, k), torch.rand(k, m)) for n, k, m in shapes]
+    shapes = list(permutations((size.slices, channels, count)))[:3]
+    pairs += [(torch.rand(8, n, k), torch.rand(8, k, m)) for n, k, m in shapes]
+    work = [(a, b, a @ b) for a, b in pairs] * round(8 * size.points / count)
+
+    def multiply() -> None:
+        for a, b, out in work:
+            torch.matmul(a, b, out=out)
+
+    return multiply
+
+
+_own_tasks = cache(_tasks)
+
+
+def _turn(name: str, size: Size, task: int) -> float:
+    torch.set_num_threads(1)
+    if name == _PRODUCTS:
+        return _seconds(_products_alone(size)) * (3 if task else 1)
+    return _seconds(_own_tasks(name, size)[task])
+
+
+def _coordinates_share(name: str, size: Size) -> float:
     with _timing_coordinates() as spent:
-        total = sum(_seconds(infer) for _ in range(3))
+        total = sum(_turn(name, size, 0) for _ in range(3))
     return sum(spent) / total
 
 
 def peers() -> None:
-    """Whole models of 8 layers and 8 heads, which take turns. Each time is a median."""
+    """Whole models of 8 layers and 8 heads take turns, each in a process of its own.
+
+    In a shared one, a model would find the memory that another had just freed.
+    """
     for size in (Size(11_271), Size(8_000, width=256, slices=32, mlp_ratio=2)):
-        tasks = {name: _tasks(name, size) for name in _MODELS}
-        rounds = [
-            {n: list(map(_seconds, own)) for n, own in tasks.items()} for _ in range(_ROUNDS + 1)
-        ]
-        print(f"{size}\n{'':30}{'inference':>20}{'training step':>20}{'coordinates':>14}")
-        for name in _MODELS:
-            cells = [
-                f"{1e3 * median(r[name][task] for r in rounds[1:]):.0f} ms, "
-                f"{median(r[_THEIRS][task] / r[name][task] for r in rounds[1:]):.2f}x"
-                for task in range(2)
-            ]
-            share = f"{_coordinates_share(tasks[name][0]):.1%}" if _OURS in name else ""
-            print(f"{name:30}{cells[0]:>20}{cells[1]:>20}{share:>14}", flush=True)
+        with ExitStack() as stack:
+            processes = {
+                name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+                for name in (*_MODELS, _PRODUCTS)
+            }
+            rows = {name: f"{name:30}" for name in processes}
+            for task, count in enumerate(_ROUNDS):
+                _, *rounds = (
+                    {n: own.submit(_turn, n, size, task).result() for n, own in processes.items()}
+                    for _ in range(count + 1)
+                )
+                for name in rows:
+                    ratio = median(times[_THEIRS] / times[name] for times in rounds)
+                    rows[name] += f"{1e3 * median(t[name] for t in rounds):9.0f} ms {ratio:5.2f}x"
+            for name in (name for name in rows if _OURS in name):
+                rows[name] += (
+                    f"{processes[name].submit(_coordinates_share, name, size).result():14.1%}"
+                )
+        print(f"{size}\n{'':30}{'inference':>19}{'training step':>19}{'coordinates':>14}")
+        print(*rows.values(), sep="\n", flush=True)
 
 
 def inference_cost(name: str, points: int, slices: int) -> tuple[float, float, float]:

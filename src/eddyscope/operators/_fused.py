@@ -99,7 +99,9 @@ class _Assign(torch.autograd.Function):
         of_weights = torch.cat(left, dim=-1) @ torch.cat(right, dim=-2)
         if direct is not None:
             of_weights += direct
-        of_logits = torch.ops.aten._softmax_backward_data(of_weights, weights, -2, weights.dtype)
+        place = {} if torch.is_grad_enabled() else {"grad_input": of_weights}
+        through_softmax = torch.ops.aten._softmax_backward_data
+        of_logits = through_softmax(of_weights, weights, -2, weights.dtype, **place)
         of_weighted = of_sums[..., :-1].mT @ weights
         _, wants_bias, _, _, wants_measure = context.needs_input_grad
         return (

@@ -10,7 +10,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-_POINTS_PER_TILE = {"cpu": 1024}  # over the whole batch
+_POINTS_PER_TILE = {"cpu": 2048}  # over the whole batch
 _POINTS_PER_ACCELERATOR_TILE = 262_144
 _SMALLEST_TILE = 256
 _TEETH = 3000  # of the comb, across the points' box
