@@ -37,7 +37,7 @@ def test_the_documented_defaults_are_the_defaults():
 def test_the_documented_code_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for code in blocks("hgsolver.md", "python") + blocks("python.md", "python"):
+    for code in blocks("operators.md", "python") + blocks("python.md", "python"):
         exec(code, names)
     assert names["source"].shape == (2, 80, 1)
     assert names["inspection"].indications[0].depth_mm == pytest.approx(1.5, abs=0.2)

@@ -13,6 +13,7 @@ from eddyscope.core import InputError
 from eddyscope.core._field import unit_grid
 from eddyscope.operators import build_operator, rollout
 from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.operators._fused import pooled
 
 OTHER_METHODS = ["symmetric", "fpca", "fourier"]
 VARIANTS = [
@@ -146,6 +147,34 @@ def test_every_input_reaches_the_output(variant):
     small(variant)(**inputs)[0, 0, 0].backward()
     assert all(tensor.grad[0].any() for tensor in inputs.values())
     assert inputs["values"].grad[0].any(dim=1).all()
+
+
+@pytest.mark.parametrize("name", ["hgsolver", "transolver-xp"])
+def test_gradients_at_the_points_match_finite_differences(name):
+    model, inputs = small(name).double(), cloud(12, variant=name)
+    tensors = [tensor.double().requires_grad_() for tensor in inputs.values()]
+
+    def call(*tensors):
+        return model(**dict(zip(inputs, tensors, strict=True)))
+
+    assert torch.autograd.gradcheck(call, tensors, fast_mode=True, atol=1e-7)
+
+
+def test_function_transforms_and_adapters_work_as_on_any_module():
+    model, inputs = small("transolver-xp"), cloud()
+    points, values = inputs.pop("points"), inputs.pop("values").requires_grad_()
+    model(points, values, **inputs).sum().backward()
+    slicing = model.blocks[0].attention.slicing
+    slicing.to_value = torch.nn.Sequential(slicing.to_value)
+    close(torch.func.grad(lambda v: model(points, v, **inputs).sum())(values), values.grad)
+
+
+def test_float16_keeps_sums_over_millions_of_points():
+    weights, values = torch.rand(1, 1, 4, 50).softmax(dim=2), torch.rand(1, 1, 2, 50)
+    measure = torch.full((1, 50), 1e-8)
+    with torch.autocast("cpu", dtype=torch.float16):
+        sums = pooled(weights.half(), values.half(), measure).sums
+    torch.testing.assert_close(sums, pooled(weights, values, measure).sums, atol=0, rtol=0.01)
 
 
 @pytest.mark.parametrize("name", ["hgsolver", "transolver-xp"])

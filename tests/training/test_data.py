@@ -11,7 +11,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eddyscope.core import Field
+from eddyscope.core import Field, InputError
 from eddyscope.formats import read_field, write_field
 from eddyscope.operators._catalogue import OPERATORS
 from eddyscope.training import TrainingConfig, _samples, load_model, train
@@ -78,6 +78,18 @@ def test_pairs_of_meshes_of_mixed_sizes_with_a_parameter_in_their_names(run, par
     skin, body = parts / "part 3" / "skin_2.5W.vtu", parts / "part 3" / "body_2.5W.vtu"
     assert run("predict", model, skin, "--at", body, "--out", out).status == 0
     assert np.abs(pyvista.read(out)["heat"] - read_field(body).values["heat"]).mean() < 0.25
+    field, loaded = read_field(skin), load_model(model)
+    tensors = [torch.tensor(a[None]) for a in (field.points, field.channels(["colour"]))]
+    known = {
+        "weights": torch.tensor(field.values["area"][None]),
+        "parameters": torch.tensor([[2.5]]),
+    }
+    decoded = loaded.decode(
+        loaded.encode(*tensors, **known), torch.tensor(read_field(body).points[None])
+    )
+    assert decoded.detach().numpy().ravel() == pytest.approx(
+        read_field(out).values["heat"], abs=1e-6
+    )
     renamed = skin.rename(tmp_path / "new.vtu")
     assert "--parameter power=" in run("predict", model, renamed, "--at", body, "--out", out).err
     run("predict", model, renamed, "--at", body, "--out", out, "--parameter", "power=1")
@@ -147,7 +159,8 @@ def test_the_graetz_example_reports_the_linear_floor_and_predicts_on_the_mesh(
         "data": config.data.model_copy(update={"validation_fraction": 0.02, "test_fraction": 0.01})
     }
     errors = train(config.model_copy(update=quick), tmp_path / "model")["held_out"]["errors"]
-    assert errors["linear"]["relative_l2"] < 0.05 * errors["constant"]["relative_l2"]
+    worse = max(errors[name]["relative_l2"] for name in ("model", "linear"))
+    assert worse < 0.05 * errors["constant"]["relative_l2"]
     command = "predict", tmp_path / "model", data, "--sample", 7, "--observed-fraction", 0.02
     assert run(*command, "--out", tmp_path / "t.vtu").status == 0
     mesh = pyvista.read(tmp_path / "t.vtu")
@@ -173,6 +186,46 @@ def test_only_the_samples_in_use_are_held_in_memory(tmp_path, monkeypatch, kind)
     tracemalloc.stop()
     assert means == list(range(100))
     assert peak < fields.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    ("shapes", "keys", "outcome"),
+    [
+        ({"u": (9, 8, 7, 2)}, {}, "short axis"),
+        ({"u": (9, 8, 7, 2)}, {"dimension": 2}, ((8, 7), 2, 2)),
+        ({"u": (9, 3, 8, 7)}, {"channels_first": True}, ((8, 7), 2, 3)),
+        ({"u": (9, 20), "points": (20, 3)}, {}, (None, 3, 1)),
+        ({"u": (8, 8, 8), "xy": (8, 8, 2)}, {"points": "xy"}, ((8, 8), 2, 1)),
+        ({"u": (9, 20, 2), "xy": (9, 20, 3)}, {"points": "xy"}, (None, 3, 2)),
+    ],
+)
+def test_a_layout_is_read_rightly_or_refused(tmp_path, shapes, keys, outcome):
+    arrays = {name: np.random.default_rng(0).random(shape) for name, shape in shapes.items()}
+    np.savez(tmp_path / "all.npz", **arrays)
+    task = Task(inputs="u", targets="u", **keys)
+    if isinstance(outcome, str):
+        with pytest.raises(InputError, match=outcome):
+            open_samples(tmp_path / "all.npz", task)
+        return
+    field = open_samples(tmp_path / "all.npz", task)[1].target
+    assert (field.grid_shape, field.dimension, field.components["u"]) == outcome
+    last = np.moveaxis(arrays["u"], 1, -1) if task.channels_first else arrays["u"]
+    assert np.array_equal(field.channels().ravel(), last[1].ravel())
+
+
+def test_lone_arrays_need_pairing_and_new_data_are_told_from_old(run, tmp_path):
+    fields = np.random.default_rng(0).random((7, 2, 9))
+    for number, (x, y) in enumerate(fields):
+        np.save(tmp_path / f"x{number}.npy", x), np.save(tmp_path / f"y{number}.npy", y)
+    data, model = "path = '.'\ninputs = 'x'\ntargets = 'y'\n", tmp_path / "model"
+    assert "Pair the files" in run("train", configure(tmp_path, data), "--out", model).err
+    config = configure(tmp_path, data + "files = 'x{n}.npy'\ntarget_files = 'y{n}.npy'")
+    trained(run, config)
+    np.save(tmp_path / "x9.npy", fields[0, 0]), np.save(tmp_path / "y9.npy", np.zeros(9))
+    result = run("evaluate", model, tmp_path, "--json")
+    assert "7 of these 8 samples" in result.err
+    assert json.loads(result.out)["errors"]["model"]["relative_l2"] < 2
+    assert "x9.npy has targets that are all zero" in run("train", config, "--out", model).err
 
 
 @given(st.integers(0, 1000), st.integers(1, 30))

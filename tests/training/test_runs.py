@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from eddyscope.core import InputError
-from eddyscope.training import Schedule, TrainingConfig, _fit, load_model, train
+from eddyscope.training import Schedule, TrainingConfig, _checkpoint, _fit, load_model, train
 
 
 def configure(folder, training, model=""):
@@ -76,12 +76,14 @@ def test_a_loss_that_turns_nan_keeps_the_last_good_checkpoint(tmp_path, monkeypa
     config, descend = configure(tmp_path, "steps = 40"), _fit._descend
 
     def spoiled(run, *arguments):
-        if run.history.step == 11:
+        value = descend(run, *arguments)
+        if run.history.step == 10:
             next(run.model.parameters()).data.fill_(torch.inf)
-        return descend(run, *arguments)
+        return value
 
     with monkeypatch.context() as patch:
         patch.setattr(_fit, "_descend", spoiled)
+        patch.setattr(_checkpoint, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
         with pytest.raises(InputError, match=r"at step 12\. .* holds step 10"):
             train(TrainingConfig.load(config), tmp_path / "model")
     lower = TrainingConfig.load(configure(tmp_path, "steps = 40\nlearning_rate = 1e-3"))

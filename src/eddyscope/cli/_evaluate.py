@@ -63,5 +63,6 @@ def print_errors(result: dict[str, Any]) -> None:
         for name, errors in result["errors"].items():
             own = errors["by_target"][target]
             label = f"{target}: {name}" if len(targets) > 1 else name
-            rows.append((label, f"{own['relative_l2']:.4g}", f"{own['rmse']:.4g}"))
+            relative = "none" if own["relative_l2"] is None else f"{own['relative_l2']:.4g}"
+            rows.append((label, relative, f"{own['rmse']:.4g}"))
     print_table(rows, indent=2)

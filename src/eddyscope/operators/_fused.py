@@ -12,6 +12,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from eddyscope.operators._precision import small_product
+
 _LARGEST_TOTAL = 1e25
 
 
@@ -35,7 +37,7 @@ class Assigned(NamedTuple):
 
 def pooled(weights: Tensor, values: Tensor, measure: Tensor) -> Assigned:
     measure = measure[:, None, None]
-    sums = torch.cat([weights @ (values * measure).mT, weights @ measure.mT], dim=-1)
+    sums = torch.cat([small_product(weights, rows.mT) for rows in (values * measure, measure)], -1)
     return Assigned(weights, sums.to(measure.dtype))
 
 
@@ -48,7 +50,8 @@ def assign(
 ) -> Assigned:
     """The weights are the softmax over the slices of `keys @ selectors + bias`."""
     on_processor = selectors.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
-    if not on_processor or torch.compiler.is_compiling():
+    traced = torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
+    if traced or not on_processor:
         return pooled(logits(keys, bias, selectors).softmax(dim=-2), values, measure)
     weights, sums, *placeholders = _Assign.apply(  # type: ignore[no-untyped-call]
         keys, bias, selectors, values, measure

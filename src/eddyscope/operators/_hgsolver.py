@@ -76,6 +76,7 @@ class HGSolver(nn.Module):
     """
 
     unit_anchors: Tensor
+    predicts_elsewhere = True
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.operators._precision import full_precision
+from eddyscope.operators._precision import full_precision, small_product
 
 
 class Kernel(NamedTuple):
@@ -25,7 +25,7 @@ class Kernel(NamedTuple):
 
     def carry(self, number: int, bases: Tensor) -> Tensor:
         """One tile's share of the bases (batch, heads, slices, points), on the anchors."""
-        carried = bases.flatten(1, 2) @ self.log_tile(number).exp().mT
+        carried = small_product(bases.flatten(1, 2), self.log_tile(number).exp().mT)
         return carried.unflatten(1, bases.shape[1:3]).to(self.anchors.dtype)
 
 

@@ -40,18 +40,17 @@ class NeighbourSearch:
         So it does not matter which of several equally distant points is taken, and the order of
         a cloud changes nothing.
         """
-        indices, windows = [], []
-        places = queries.detach().cpu().double().numpy()
+        places, indices = queries.detach().cpu().double().numpy(), []
         for tree, real, where in zip(self._trees, self._real, places, strict=True):
-            distance, index = tree.query(where, k=self._count + 1)
-            found, squared = index[:, :-1] < tree.n, distance**2
-            if tree.n > self._count:
-                window = squared[:, -1:] - squared[:, :-1]
-                window /= window.sum(axis=1, keepdims=True) + 1e-4 * squared[:, -1:] + 1e-30
-            else:
-                window = found / tree.n
-            windows.append(window)
-            indices.append(real[np.where(found, index[:, :-1], 0)])
+            index = tree.query(where, k=self._count + 1)[1]
+            indices.append(real[np.where(index < tree.n, index, 0)])
         nearest = torch.from_numpy(np.stack(indices)).to(queries.device)
-        weights = torch.from_numpy(np.stack(windows)).to(queries)
-        return Neighbourhood(nearest, gather(self._points, nearest) - queries[:, :, None], weights)
+        # In double precision, since ties leave only rounding between the distances.
+        offsets = gather(self._points, nearest).double() - queries[:, :, None]
+        squared = offsets.square().sum(dim=-1)
+        window = squared[..., -1:] - squared[..., :-1]
+        window = window / (window.sum(dim=-1, keepdim=True) + 1e-4 * squared[..., -1:] + 1e-30)
+        sizes = window.new_tensor([tree.n for tree in self._trees])[:, None, None]
+        even = (torch.arange(self._count, device=queries.device) < sizes) / sizes
+        weights = torch.where(sizes > self._count, window, even).to(queries)
+        return Neighbourhood(nearest[..., :-1], offsets[:, :, :-1].to(queries), weights)

@@ -37,7 +37,7 @@ class Signature(NamedTuple):
         if weights is not None:
             check_shape("weights", weights, *points.shape[:2])
         real = checked_mask("mask", mask, points)
-        values = points[..., :0] if values is None else values
+        values = points[..., :0] if values is None else values.to(points.dtype)
         if mask is not None:
             points, values = unpadded(points, mask), unpadded(values, mask)
         return Observed(points, values, real, measure_of(points, real, weights))

@@ -129,10 +129,12 @@ class Slicing(nn.Module):
         self, layer: nn.Module, features: Sequence[Tensor], grid_shape: tuple[int, ...] | None
     ) -> Iterator[Tensor]:
         by_head = self.design.heads, -1
-        if isinstance(layer, nn.Linear):
+        if type(layer) is nn.Linear:
             for part in features:
                 projected = torch.addmm(layer.bias[:, None], layer.weight, part.flatten(0, 1).T)
                 yield projected.unflatten(1, part.shape[:2]).transpose(0, 1).unflatten(1, by_head)
+        elif not self.design.grid_axes:  # an adapter has taken the layer's place
+            yield from (layer(part).mT.unflatten(1, by_head) for part in features)
         else:
             image = torch.cat(list(features), dim=1).unflatten(1, grid_shape).movedim(-1, 1)
             projected = layer(image).flatten(2).unflatten(1, by_head)

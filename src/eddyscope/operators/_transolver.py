@@ -1,5 +1,7 @@
 """TransolverXP: predicts on the points that it reads."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -37,14 +39,16 @@ class TransolverXP(nn.Module):
         one_projection: Pool the same features that choose the slices, as Transolver++ does.
         grid_axes: 0 for a point cloud. 1 to 3 for a structured mesh, whose points come in
             row-major order with a `grid_shape`, and whose projections are convolutions.
-        lattice: If not 0, a point enters as its distances to a lattice on the unit box with that
+        lattice: If not 0, a point enters as its distances to a lattice over `domain` with that
             many nodes a side: Transolver's unified position. On a structured mesh, its place in
             the grid is used.
+        domain: Lowest and highest corner of the lattice's box. By default, the unit box.
         gram_points: On a larger cloud, bases are compared on about this many points. 0 uses all.
         tile: Points handled at a time, by default to suit the device. No result depends on it.
     """
 
     nodes: Tensor
+    predicts_elsewhere = False
 
     def __init__(
         self,
@@ -63,6 +67,7 @@ class TransolverXP(nn.Module):
         one_projection: bool = False,
         grid_axes: int = 0,
         lattice: int = 0,
+        domain: Sequence[Sequence[float]] | None = None,
         gram_points: int = 1000,
         tile: int | None = None,
     ):
@@ -81,6 +86,8 @@ class TransolverXP(nn.Module):
 
         if lattice:
             nodes = _unit_grid((lattice,) * (grid_axes or dimension))
+            if domain is not None and not grid_axes:
+                nodes = torch.lerp(*nodes.new_tensor(domain), nodes)
             self.register_buffer("nodes", nodes, persistent=False)
         self.embed = nn.Sequential(
             nn.Linear((len(self.nodes) if lattice else dimension) + in_channels, 2 * width),

@@ -11,9 +11,11 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import check_version, replacing
+from eddyscope.core._files import PathLike, check_version, replacing
+from eddyscope.training._devices import process_number
 
 _FORMAT_VERSION = 1
+_SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Run:
     history: History = field(default_factory=History)
     best: dict[str, Tensor] = field(default_factory=dict)  # the weights that validated best
 
-    def save(self, path: Path) -> None:
+    def as_bytes(self) -> bytes:
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}
         tensors |= {f"best/{name}": value for name, value in self.best.items()}
         for number, state in self.optimiser.state_dict()["state"].items():
@@ -47,8 +49,7 @@ class Run:
             "format_version": str(_FORMAT_VERSION),
             "history": json.dumps(asdict(self.history)),
         }
-        with replacing(path) as partial:
-            partial.write_bytes(save({n: t.cpu().contiguous() for n, t in tensors.items()}, notes))
+        return save({name: value.cpu().contiguous() for name, value in tensors.items()}, notes)
 
     def restore(self, path: Path) -> None:
         parts: dict[str, dict[str, Tensor]] = {"best": {}, "optimiser": {}}
@@ -70,3 +71,28 @@ class Run:
             moments.setdefault(int(number), {})[name] = value
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         self.best, self.history = parts["best"], History(**json.loads(notes["history"]))
+
+
+class Checkpoints:
+    """Writes a run's state now and then, but only once its weights have given a finite loss."""
+
+    def __init__(self, run: Run, path: PathLike | None):
+        self._run, self._path = run, Path(path) if path and process_number() == 0 else None
+        self._seconds = run.history.seconds
+        self._untried: tuple[int, bytes] | None = None
+        self.step = run.history.step  # that the file holds
+
+    def after_a_sound_step(self, *, validated: bool) -> None:
+        """That step tried the weights that it began with. Validation has tried the new ones."""
+        history = self._run.history
+        if self._path is None:
+            return
+        tried, self._untried = self._untried, None
+        if validated:
+            tried, self._seconds = (history.step, self._run.as_bytes()), history.seconds
+        elif history.seconds - self._seconds > _SECONDS_BETWEEN_CHECKPOINTS:
+            self._untried, self._seconds = (history.step, self._run.as_bytes()), history.seconds
+        if tried:
+            with replacing(self._path) as partial:
+                partial.write_bytes(tried[1])
+            self.step = tried[0]

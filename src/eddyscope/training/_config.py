@@ -19,8 +19,8 @@ from eddyscope.training._schedule import Schedule
 
 _Names = Annotated[tuple[str, ...], OneOrMore]
 
-_FROM_THE_DATA = {"dimension", "in_channels", "out_channels", "query_channels", "parameter_count"}
-_FROM_THE_DATA |= {"domain"}
+_NOT_KEYS = {"dimension", "in_channels", "out_channels", "query_channels", "parameter_count"}
+_NOT_KEYS |= {"domain", "tile"}
 _FOR_A_CPU = {"width": 64, "heads": 4, "slices": 16, "anchor_count": 64, "grid_axes": None}
 _FOR_A_CPU |= {"layers": 4, "encoder_layers": 2, "decoder_layers": 2}
 
@@ -39,7 +39,8 @@ class Task(Settings):
     group: str | None = None
     files: str | None = None
     target_files: str | None = None
-    grid_axes: Annotated[int, Field(ge=1, le=3)] | None = None
+    dimension: Annotated[int, Field(ge=1, le=3)] | None = None
+    channels_first: bool = False
     window: Count | None = None
     observed_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
     input_noise: NonNegative = 0.0
@@ -92,7 +93,7 @@ class Architecture(BaseModel):
                 (_FOR_A_CPU | fixed).get(key, argument.default),
             )
             for key, argument in inspect.signature(OPERATORS[name]).parameters.items()
-            if key not in _FROM_THE_DATA
+            if key not in _NOT_KEYS
         }
         fields |= keys
         record = create_model("Arguments", __base__=Settings, **fields)

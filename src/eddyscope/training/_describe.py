@@ -6,7 +6,6 @@ from typing import Any
 import torch
 
 from eddyscope.core._errors import InputError
-from eddyscope.operators import TransolverXP
 from eddyscope.operators._catalogue import OPERATORS
 from eddyscope.training._config import Task, TrainingConfig
 from eddyscope.training._floors import linear_arguments
@@ -53,6 +52,7 @@ def describe(
         flat=survey.domain.shape[1] == 3 and not survey.domain[:, 2].any(),
         fingerprint=fingerprint(samples),
         split=split,
+        seen=" ".join(survey.hashes[key] for key in (*split["training"], *split["validation"])),
     )
 
 
@@ -65,7 +65,9 @@ def training_view(config: TrainingConfig, survey: Survey) -> RandomView:
 
 
 def _same_points(config: TrainingConfig) -> bool:
-    return bool(config.data.window) or OPERATORS[config.model.name].func is TransolverXP
+    return bool(config.data.window) or not getattr(
+        OPERATORS[config.model.name].func, "predicts_elsewhere", True
+    )
 
 
 def _one_grid(grids: set[tuple[int, ...] | None]) -> tuple[int, ...]:
@@ -91,6 +93,11 @@ def _check_suits(config: TrainingConfig, survey: Survey) -> None:
             f"{what} predicts on the points that it reads, and the targets in {data.path} lie on "
             "others, or only a fraction is observed.\n"
             'Use model.name = "hgsolver", without a window.'
+        )
+    if survey.all_zero and config.training.loss == "relative_l2":
+        raise InputError(
+            f"{survey.all_zero} has targets that are all zero, so no relative error.\n"
+            'Remove it, or set training.loss = "mse".'
         )
     if config.training.gradient_weight and min(_one_grid(survey.target_grids), default=0) < 3:
         raise InputError(

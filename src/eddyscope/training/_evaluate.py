@@ -17,7 +17,7 @@ from eddyscope.training._floors import floors
 from eddyscope.training._model import Model, Rollout
 from eddyscope.training._samples import SPLITS, Samples
 from eddyscope.training._sources import open_samples
-from eddyscope.training._survey import check_frames, components, fingerprint
+from eddyscope.training._survey import check_frames, components, fingerprint, short_hash
 from eddyscope.training._views import RandomView
 
 _log = logging.getLogger(__name__)
@@ -57,8 +57,13 @@ def _chosen(model: Model, samples: Samples, split: str | None) -> tuple[str, Sam
     known = model.description.fingerprint == fingerprint(samples)
     if split is None:
         split = "test" if known and groups["test"] else "all"
-        if known and split == "all":
-            _log.warning("The model was trained on these samples, so its error here flatters it.")
+        seen = set(model.description.seen.split())
+        if split == "all" and (count := sum(short_hash(sample) in seen for sample in samples)):
+            _log.warning(
+                "%d of these %d samples were used to train the model, so its error flatters it.",
+                count,
+                len(samples),
+            )
     if split == "all":
         return split, samples
     if split not in SPLITS:
@@ -122,8 +127,9 @@ def _sums(prediction: Tensor, batch: Batch, channels: int) -> Tensor:
 def _errors(sums: Tensor, outputs: dict[str, int]) -> dict[str, Any]:
     def over(channels: Tensor) -> dict[str, Any]:
         errors, targets, counts = channels.sum(dim=2)
+        relative = (errors / targets)[targets > 0].sqrt()  # a field of zeros has none
         return {
-            "relative_l2": float((errors / targets.clamp_min(1e-60)).sqrt().mean()),
+            "relative_l2": float(relative.mean()) if len(relative) else None,
             "rmse": float((errors / counts).mean().sqrt()),
         }
 

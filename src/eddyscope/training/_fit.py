@@ -20,13 +20,12 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
 from eddyscope.training._batch import Batch, Transform, fixed_batches
-from eddyscope.training._checkpoint import History, Run
+from eddyscope.training._checkpoint import Checkpoints, History, Run
 from eddyscope.training._devices import device_of, process_count, process_number, summed
 from eddyscope.training._losses import Loss, relative_l2
 from eddyscope.training._schedule import Schedule
 
 _VALIDATIONS = 20
-_SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
 class DivergedError(InputError):
@@ -58,7 +57,7 @@ def fit(
         schedule = schedule.model_copy(update={"steps": math.ceil(steps)})
     run = _resumed(model, schedule, checkpoint)
     history, trained = run.history, _for_training(model, schedule)
-    kept, saved = history.step, history.seconds
+    checkpoints = Checkpoints(run, checkpoint)
     started = time.monotonic() - history.seconds
     batches = _batches(training, transform, schedule, history.step, device_of(model))
 
@@ -77,14 +76,10 @@ def fit(
             if validating and math.isfinite(value):
                 value = mean_loss(model, validation, schedule, loss, transform)
             if not math.isfinite(value):
-                raise _diverged(history.step, checkpoint, kept)
+                raise _diverged(history.step, checkpoint, checkpoints.step)
             if validating:
                 _record(run, value)
-            due = validating or history.seconds - saved > _SECONDS_BETWEEN_CHECKPOINTS
-            if checkpoint is not None and due:
-                if process_number() == 0:
-                    run.save(Path(checkpoint))
-                kept, saved = history.step, history.seconds
+            checkpoints.after_a_sound_step(validated=validating)
             progress("Training", history.step, round(history.step / reached))
 
     if schedule.keep == "best":
@@ -139,7 +134,7 @@ def _for_training(model: nn.Module, schedule: Schedule) -> nn.Module:
         model.compile()
     if process_count() == 1:
         return model
-    return DistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=True)
+    return DistributedDataParallel(model, find_unused_parameters=True)
 
 
 def _descend(

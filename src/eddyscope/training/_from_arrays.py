@@ -13,17 +13,18 @@ from eddyscope.formats._content import Stacks, listing
 from eddyscope.training._config import Task
 from eddyscope.training._samples import Entry, Samples
 
+_MOST_COMPONENTS = 4  # that an axis is suspected of holding
 # VTK's cell types, by the points' dimension and the cell's corners.
 _CELL_TYPES = {(1, 2): 3, (2, 2): 3, (2, 3): 5, (2, 4): 9, (3, 3): 5, (3, 4): 10, (3, 8): 12}
 
 
 def array_samples(path: Path, stacks: Stacks, task: Task) -> Samples:
     arrays = NamedArrays(path, stacks, task)
-    count = arrays.count(task.targets)
-    target = arrays.fields(task.targets, count, task.target_points or task.points)
+    count, points = arrays.count(task.targets), points_name(task, stacks)
+    target = arrays.fields(task.targets, count, task.target_points or points)
     # Where the geometry is the only input, it lies as the targets do.
     like = task.inputs or ([] if task.target_points else task.targets)
-    observed = arrays.fields(task.inputs, count, task.points, like=like, weights=task.weights)
+    observed = arrays.fields(task.inputs, count, points, like=like, weights=task.weights)
     surface = None
     if task.surface:
         surface = arrays.at_points(
@@ -45,6 +46,10 @@ def array_samples(path: Path, stacks: Stacks, task: Task) -> Samples:
         Entry(n, f"Sample {n} of {path}", groups[n] if groups else None) for n in range(count)
     ]
     return Samples(path, entries, read)
+
+
+def points_name(task: Task, stacks: Stacks) -> str | None:
+    return next((name for name in (task.points, "points") if name in stacks), task.points)
 
 
 class NamedArrays:
@@ -78,7 +83,7 @@ class NamedArrays:
             if self._shape(name)[: 1 + len(layout)] != (count, *layout):
                 raise self._misfit(name, f"{(count, *layout)}, with any components after that")
         measure = self.at_points(weights, count, layout) if weights else None
-        own_mesh = points == (self._task.target_points or self._task.points)
+        own_mesh = points == (self._task.target_points or points)
         cells = self._cells(self._task.cells, places(0)) if self._task.cells and own_mesh else None
 
         def field(number: int) -> Field:
@@ -118,12 +123,19 @@ class NamedArrays:
         fewest = min(shapes, key=len)
         # In a series, the array that has the most axes ends with time.
         timed = bool(self._task.window) and all(len(shape) == len(fewest) for shape in shapes)
-        axes = self._task.grid_axes or len(fewest) - 1 - timed
+        axes = self._task.dimension or len(fewest) - 1 - (timed or self._task.channels_first)
+        guessed = not (self._task.dimension or self._task.channels_first) and axes > 1
+        if guessed and min(fewest[1 : 1 + axes]) <= _MOST_COMPONENTS:
+            raise InputError(
+                f"{self._path} has {listing(self._stacks)}, where a short axis may be a grid's or "
+                "hold components.\nSet data.dimension to the number of the grid's axes, or "
+                "data.channels_first if components come right after the samples."
+            )
         if not 1 <= axes <= min(len(fewest) - 1, 3):
             raise InputError(
                 f"{self._path} has arrays that do not lie on a grid of 1 to 3 axes: "
                 f"{listing(self._stacks)}.\n"
-                "Set data.grid_axes, or name the coordinates in data.points."
+                "Set data.dimension, or name the coordinates in data.points."
             )
         points = unit_grid(fewest[1 : 1 + axes])
         return fewest[1 : 1 + axes], lambda _: points
@@ -135,7 +147,9 @@ class NamedArrays:
         if len(own) == 1 or (len(own) == 2 and own[0] <= 3 < own[1]):  # each coordinate in a row
             rows = np.atleast_2d(self._whole(name)).T.astype(float)
             return (len(rows),), lambda _: rows
-        if len(own) > 2 and own[0] == count and all(s[: len(own) - 1] == own[:-1] for s in shapes):
+        one_grid = bool(shapes) and all(s[1 : len(own)] == own[:-1] for s in shapes)
+        each_own = own[:1] == (count,) and all(s[: len(own) - 1] == own[:-1] for s in shapes)
+        if len(own) > 2 and each_own and not one_grid:
             return own[1:-1], lambda n: self._row(name, n).reshape(-1, own[-1]).astype(float)
         if not own or own[-1] > 8:
             raise self._misfit(name, "(points, dimension) or (samples, points, dimension)")
@@ -163,10 +177,15 @@ class NamedArrays:
         if name not in self._stacks:
             hint = suggestion(name, self._stacks) if self._stacks else "It has no numeric arrays."
             raise InputError(f"{self._path} has no array '{name}'. {hint}")
-        return self._stacks[name].shape
+        shape = self._stacks[name].shape
+        return (*shape[:1], *shape[2:], *shape[1:2]) if self._channels_first(name) else shape
+
+    def _channels_first(self, name: str) -> bool:
+        return self._task.channels_first and name in (*self._task.inputs, *self._task.targets)
 
     def _row(self, name: str, number: int) -> Floats:
-        return _floats(self._stacks[name][number : number + 1][0])
+        row = self._stacks[name][number : number + 1][0]
+        return _floats(np.moveaxis(row, 0, -1) if self._channels_first(name) else row)
 
     def _whole(self, name: str) -> Floats:
         return _floats(self._stacks[name][:])

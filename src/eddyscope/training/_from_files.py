@@ -12,7 +12,7 @@ from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.formats._content import Arrays
 from eddyscope.formats._reading import READERS, read_content
 from eddyscope.training._config import Task
-from eddyscope.training._from_arrays import NamedArrays
+from eddyscope.training._from_arrays import NamedArrays, points_name
 from eddyscope.training._patterns import files_in, matching
 from eddyscope.training._samples import Entry, Samples
 
@@ -81,9 +81,15 @@ def field_in(
         values = {n: content.values[n] for n in names}
         floats = {n: v.astype(np.result_type(v, np.float32), copy=False) for n, v in values.items()}
         return replace(content, values=floats)
-    if len(content) == len(names) == 1:  # a lone array has no name worth matching
+    # A lone array has no name worth matching, unless two names could mean it.
+    if len(content) == len(names) == 1 and (task.target_files or task.inputs in ((), task.targets)):
         content = dict(zip(names, content.values(), strict=True))
-    points = points or ("points" if "points" in content else None)
+    elif len(content) == 1 < len({*task.inputs, *task.targets}):
+        raise InputError(
+            f"{path} holds one array, and both inputs and targets are wanted of it.\n"
+            'Pair the files by patterns, such as files = "x{n}.npy" and target_files = "y{n}.npy".'
+        )
+    points = points or points_name(task, content)
     stacks = {n: a if n in (points, task.cells) else a[None] for n, a in content.items()}
     return NamedArrays(path, stacks, task).fields(names, 1, points, like=like)(0)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,8 +12,9 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Sample
 from eddyscope.core._files import PathLike
 from eddyscope.core._settings import Settings
-from eddyscope.operators import build_operator, rollout
-from eddyscope.operators._linear import LinearEstimator
+from eddyscope.operators import HGSolver, build_operator, rollout
+from eddyscope.operators._hgsolver import Encoding
+from eddyscope.operators._linear import Estimate, LinearEstimator
 from eddyscope.training._batch import Batch
 from eddyscope.training._config import Task
 from eddyscope.training._devices import choose_device, device_of
@@ -40,6 +41,23 @@ class Description(Settings):
     flat: bool = False  # whether the points have a third coordinate that is always zero
     fingerprint: str | None = None  # of the data that `split` divides
     split: dict[str, list[str]] = {}  # noqa: RUF012 (pydantic copies it)
+    seen: str = ""  # a short hash of each training and validation sample
+
+
+class _Encoded(NamedTuple):
+    encoding: Encoding
+    points: Tensor
+    values: Tensor
+    given: Tensor  # the values, before they were scaled
+    keywords: dict[str, Any]
+
+
+def _with_surprise(values: Tensor, guess: Estimate) -> Tensor:
+    return torch.cat([values, guess.surprise.asinh()], dim=-1)
+
+
+def _known(guess: Estimate) -> Tensor:
+    return torch.cat([guess.mean, guess.spread], dim=-1)
 
 
 class Model(nn.Module):
@@ -68,36 +86,65 @@ class Model(nn.Module):
         if queries is None:
             queries, keywords["query_mask"] = points, keywords.get("mask")
         points, values, queries = self.scaled(points, given, queries)
-        self._check_parameters(keywords.get("parameters"))
-        for keyword, scale in [("anchors", "points"), ("parameters", "parameters")]:
-            if keywords.get(keyword) is not None:
-                keywords[keyword] = scales[scale].apply(keywords[keyword])
+        keywords = self._scaled_keywords(keywords)
+        if guess := self._guess(points, values, queries, keywords):
+            values, keywords["query_values"] = _with_surprise(values, guess), _known(guess)
+        outputs = self.network(points, values, queries, **keywords)
+        if window := self.description.task.window:
+            last = given[..., (window - 1) * outputs.shape[-1] : window * outputs.shape[-1]]
+            return (last + scales["changes"].undo(outputs)).to(given.dtype)
+        return self._physical(outputs, guess, given)
 
-        if self.linear is not None and self.description.linear_prior:
-            result = scales["outputs"].undo(self._corrected(points, values, queries, keywords))
-        elif window := self.description.task.window:
-            change = scales["changes"].undo(self.network(points, values, queries, **keywords))
-            result = (
-                given[..., (window - 1) * change.shape[-1] : window * change.shape[-1]] + change
-            )
-        else:
-            result = scales["outputs"].undo(self.network(points, values, queries, **keywords))
-        return result.to(given.dtype if given.is_floating_point() else points.dtype)
+    def encode(self, points: Tensor, values: Tensor | None = None, **keywords: Any) -> _Encoded:
+        """As `HGSolver.encode`: read the observations once, for any number of calls to `decode`."""
+        if not isinstance(self.network, HGSolver) or self.description.task.window:
+            raise InputError("This model predicts on the points that it reads. Call it on them.")
+        given = points[..., :0] if values is None else values
+        points, values, few = self.scaled(points, given, points[:, :1])
+        keywords = self._scaled_keywords(keywords)
+        guess = self._guess(points, values, few, keywords)
+        inputs = _with_surprise(values, guess) if guess else values
+        encoding = self.network.encode(points, inputs, **keywords)
+        return _Encoded(encoding, points, values, given, keywords)
 
-    def _corrected(
-        self, points: Tensor, values: Tensor, queries: Tensor, keywords: dict[str, Any]
+    def decode(
+        self, encoded: _Encoded, queries: Tensor, *, query_mask: Tensor | None = None
     ) -> Tensor:
-        """In units of the estimator's own doubt, the correction fades as points are added."""
-        assert self.linear is not None
-        guess = self.linear(points, values, queries, keywords.get("mask"))
-        correction = self.network(
-            points,
-            torch.cat([values, guess.surprise.asinh()], dim=-1),
+        assert isinstance(self.network, HGSolver)
+        queries = self.scaled(encoded.points[:, :0], encoded.given[:, :0], queries)[2]
+        guess = self._guess(encoded.points, encoded.values, queries, encoded.keywords)
+        outputs = self.network.decode(
+            encoded.encoding,
             queries,
-            query_values=torch.cat([guess.mean, guess.spread], dim=-1),
-            **keywords,
+            query_values=_known(guess) if guess else None,
+            query_mask=query_mask,
         )
-        return guess.mean.double() + guess.spread * correction
+        return self._physical(outputs, guess, encoded.given)
+
+    def _guess(
+        self, points: Tensor, values: Tensor, queries: Tensor, keywords: dict[str, Any]
+    ) -> Estimate | None:
+        if self.linear is None or not self.description.linear_prior:
+            return None
+        return self.linear(points, values, queries, keywords.get("mask"))
+
+    def _physical(self, outputs: Tensor, guess: Estimate | None, given: Tensor) -> Tensor:
+        """In units of the estimator's own doubt, a correction fades as points are added."""
+        scaled = guess.mean.double() + guess.spread * outputs if guess else outputs
+        dtype = given.dtype if given.is_floating_point() else outputs.dtype
+        return self.description.normalisation["outputs"].undo(scaled).to(dtype)
+
+    def _scaled_keywords(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        self._check_parameters(keywords.get("parameters"))
+        return keywords | {
+            keyword: self.description.normalisation[scale].apply(keywords[keyword]).to(self._dtype)
+            for keyword, scale in [("anchors", "points"), ("parameters", "parameters")]
+            if keywords.get(keyword) is not None
+        }
+
+    @property
+    def _dtype(self) -> torch.dtype:
+        return next(self.network.parameters()).dtype
 
     def scaled(
         self, points: Tensor, values: Tensor, queries: Tensor
@@ -115,7 +162,8 @@ class Model(nn.Module):
                 f"{self._expects} It got {got[1]} values at points in {got[0]} dimensions, and "
                 f"queries in {got[2]}."
             )
-        return scales["points"].apply(points), own.apply(values), scales["points"].apply(queries)
+        points, queries = (scales["points"].apply(t).to(self._dtype) for t in (points, queries))
+        return points, own.apply(values).to(self._dtype), queries
 
     @property
     def _expects(self) -> str:
@@ -175,6 +223,10 @@ class Model(nn.Module):
         names, task = list(self.description.inputs), self.description.task
         if not set(names) <= set(observed.values):
             raise InputError(f"{self._expects} It got {observed.components}.")
+        if task.weights in observed.values:
+            observed = replace(observed, weights=observed.channels([task.weights or ""])[:, 0])
+        if task.weights and observed.weights is None:
+            raise InputError(f"This model weighs the points by '{task.weights}'. Add those values.")
         observed = replace(observed, values={name: observed.values[name] for name in names})
         if task.window:
             if (count := frames_of(observed, task.targets).shape[1]) < task.window:

@@ -16,7 +16,7 @@ from eddyscope.core._recording import Recording
 from eddyscope.formats._content import Stacks
 from eddyscope.formats._reading import read_field, read_stacks
 from eddyscope.training._config import Task
-from eddyscope.training._from_arrays import NamedArrays
+from eddyscope.training._from_arrays import NamedArrays, points_name
 from eddyscope.training._from_dataset import FREQUENCY, surface_field
 from eddyscope.training._from_files import scalars_in
 from eddyscope.training._model import Model
@@ -81,10 +81,10 @@ def _from_arrays(model: Model, path: Path, stacks: Stacks, sample: int | None) -
     task = model.description.task
     if len(stacks) == len(task.inputs) == 1:  # a lone array has no name worth matching
         stacks = dict(zip(task.inputs, stacks.values(), strict=True))
-    points = next((name for name in (task.points, "points") if name in stacks), task.points)
+    points = points_name(task, stacks)
     task = task.model_copy(
         update={"cells": task.cells if task.cells in stacks and not task.target_points else None}
-        | {"grid_axes": model.dimension, "target_points": None, "points": points}
+        | {"dimension": model.dimension, "target_points": None, "points": points}
     )
     if missing := [name for name in task.inputs if name not in stacks]:
         raise InputError(
@@ -115,6 +115,8 @@ def _holds_one(model: Model, stacks: Stacks, points: str | None) -> bool:
     shape = stacks[name].shape
     timed = bool(description.task.window) and name in description.outputs
     axes = model.dimension if points is None else len(description.grid_shape or [0])
+    if description.task.channels_first:
+        return len(shape) <= axes + 1
     return len(shape) <= axes + (components > 1) + timed + (shape[-1] == components == 1)
 
 

@@ -24,7 +24,7 @@ class Scale(Settings):
 
     def apply(self, values: Tensor) -> Tensor:
         values = values.double()
-        return ((values - values.new_tensor(self.mean)) / values.new_tensor(self.deviation)).float()
+        return (values - values.new_tensor(self.mean)) / values.new_tensor(self.deviation)
 
     def undo(self, values: Tensor) -> Tensor:
         values = values.double()

@@ -21,6 +21,9 @@ class Survey:
     scales: dict[str, Scale]  # from the training samples alone
     domain: Floats  # the lowest and the highest corner of their targets
     digest: str
+    geometry_digest: str
+    hashes: dict[str, str]  # by group, those of its samples
+    all_zero: str | None  # a sample whose targets are
     one_mesh: bool  # all targets lie on the same points
     same_points: bool  # each sample is observed on its target's points
     observed_grids: set[tuple[int, ...] | None]
@@ -33,11 +36,16 @@ def fingerprint(samples: Samples) -> str:
     return hashlib.sha256(str([entry.key for entry in samples.entries]).encode() + ends).hexdigest()
 
 
+def short_hash(sample: Sample) -> str:
+    return hashlib.sha256(_content(sample)).hexdigest()[:12]
+
+
 def survey(
     samples: Samples, training: Collection[str], task: Task, steps: int, progress: Progress
 ) -> Survey:
     first, digest, moments = samples[0], hashlib.sha256(), defaultdict[str, Moments](Moments)
     one_mesh = same_points = True
+    geometry, hashes, all_zero = hashlib.sha256(), defaultdict[str, list[str]](list), None
     corners, observed_grids, target_grids = [], set(), set()
     for number, (entry, sample) in enumerate(zip(samples.entries, samples, strict=True)):
         observed, target = sample.observed, sample.target
@@ -52,9 +60,13 @@ def survey(
             raise InputError(
                 f"{entry.name} has inputs in {observed.dimension} dimensions and targets in "
                 f"{target.dimension}.\nName coordinates in data.points and data.target_points, "
-                "or set data.grid_axes if a last axis holds components."
+                "or set data.dimension if a last axis holds components."
             )
         digest.update(_content(sample))
+        for array in (observed.points, target.points, observed.weights, sample.surface):
+            geometry.update(b"" if array is None else array.tobytes())
+        hashes[entry.key].append(short_hash(sample))
+        all_zero = all_zero or (None if target.channels().any() else entry.name)
         one_mesh = one_mesh and np.array_equal(target.points, first.target.points)
         same_points = same_points and np.array_equal(target.points, observed.points)
         observed_grids.add(observed.grid_shape)
@@ -74,6 +86,9 @@ def survey(
         | scales,
         domain=np.array([boxes[:, 1, 0].min(axis=0), boxes[:, 1, 1].max(axis=0)]),
         digest=digest.hexdigest(),
+        geometry_digest=geometry.hexdigest(),
+        hashes={key: " ".join(own) for key, own in hashes.items()},
+        all_zero=all_zero,
         one_mesh=one_mesh,
         same_points=same_points,
         observed_grids=observed_grids,

@@ -29,7 +29,7 @@ from eddyscope.training._views import RandomView
 
 _MARKER = "training.json"
 # What a run may change when it goes on.
-_FREE = {"data": {"path"}, "training": {"device", "compile"}, "model": {"tile"}}
+_FREE = {"data": {"path"}, "training": {"device", "compile"}}
 _SMALL_CHANGE = 10  # the ratio of a field's size to its deviation
 
 
@@ -55,7 +55,7 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
             loss, view = _loss(config, model.description), training_view(config, found)
 
             settings = config.model_dump(mode="json", exclude=_FREE)
-            settings["data_sha256"] = found.digest
+            settings |= {"data_sha256": found.digest, "geometry_sha256": found.geometry_digest}
             if leading:
                 ownership.enter_context(owning(folder, marker=_MARKER, settings=settings))
                 write_json(folder / _MARKER, settings)
