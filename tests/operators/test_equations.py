@@ -1,6 +1,7 @@
 """The tuned layers against the paper's equations, for one sample and one head at a time."""
 
 import math
+from functools import partial
 from itertools import product
 
 import pytest
@@ -26,8 +27,9 @@ def doubles():
     torch.set_default_dtype(torch.float32)
 
 
-def design(**changes):
-    return SliceDesign(width=16, heads=2, slices=5, **changes)
+@pytest.fixture(params=[5, 9], ids=["folded", "fused"])
+def design(request):
+    return partial(SliceDesign, width=16, heads=2, slices=request.param)
 
 
 def shaken(module):
@@ -71,7 +73,7 @@ def principal_components(gram):
     return (vectors * values / (values + RIDGE).sqrt()).flip(1)
 
 
-def plain_coordinates(method, bases, measure, points):
+def plain_coordinates(method, bases, measure, points, slices):
     gram = cosines_of(bases, measure)
     ridged = gram + RIDGE * torch.eye(len(gram))
     if method == "fpca":
@@ -87,11 +89,13 @@ def plain_coordinates(method, bases, measure, points):
         return ridged @ torch.stack(frame, dim=1)
     if method == "fourier":  # equation 29
         x, y = (math.pi * (points - points.amin(0)) / (points.amax(0) - points.amin(0))).T
-        slowest = sorted(product(range(9), repeat=2), key=lambda k: math.hypot(*k))[1:11]
+        slowest = sorted(product(range(9), repeat=2), key=lambda k: math.hypot(*k))[
+            1 : 2 * slices + 1
+        ]
         waves = torch.stack([(i * x).cos() * (j * y).cos() for i, j in slowest], dim=1)
         projections = (bases / (measure @ bases**2).sqrt()).T * measure @ waves
         variance = projections.var(dim=0, correction=0)
-        return projections * (1 - variance.sort(descending=True).values[5] / variance).relu()
+        return projections * (1 - variance.sort(descending=True).values[slices] / variance).relu()
     return torch.zeros_like(gram)
 
 
@@ -99,8 +103,13 @@ def plain_attention(attention, rotary, asking, known, coordinates):
     """Equations 17 to 19. The first coordinates are of `asking`, and the last are of `known`."""
     latent = coordinates @ rotary.projection[: coordinates.shape[1]]
     turns = torch.exp(1j * torch.stack([latent, latent * 10_000**-0.5], dim=-1).flatten(1))
-    queries = torch.view_as_complex(attention.to_query(asking).unflatten(1, (-1, 2))) * turns[:5]
-    keys = torch.view_as_complex(attention.to_key(known).unflatten(1, (-1, 2))) * turns[-5:]
+    queries = (
+        torch.view_as_complex(attention.to_query(asking).unflatten(1, (-1, 2)))
+        * turns[: len(asking)]
+    )
+    keys = (
+        torch.view_as_complex(attention.to_key(known).unflatten(1, (-1, 2))) * turns[-len(known) :]
+    )
     return ((queries @ keys.conj().T).real / math.sqrt(8)).softmax(1) @ attention.to_value(known)
 
 
@@ -135,14 +144,14 @@ def tiled(points, features, measure, tile=7, grid_shape=None):
         ("none", {"as_transolver": True, "gumbel": True, "one_projection": True}),
     ],
 )
-def test_self_ppa(method, changes, weights_kept, monkeypatch):
+def test_self_ppa(design, method, changes, weights_kept, monkeypatch):
     monkeypatch.setattr(_attention, "_MOST_KEPT_WEIGHTS", 10**9 * weights_kept)
     layer, rotary = shaken(SelfPPA(design(**changes))), Rotary(design(), 2, method)
     (points, features, measure), heads = cloud(24), []
     grid_shape = (4, 6) if "grid_axes" in changes else None
     for head in range(2):
         weights, states = plain_slices(layer.slicing, features, measure, head, grid_shape)
-        coordinates = plain_coordinates(method, weights, measure, points)
+        coordinates = plain_coordinates(method, weights, measure, points, len(states))
         heads.append(
             weights @ plain_attention(layer.attention, rotary, states, states, coordinates)
         )
@@ -153,7 +162,7 @@ def test_self_ppa(method, changes, weights_kept, monkeypatch):
 
 
 @pytest.mark.parametrize("method", [*METHODS, "as in the paper"])
-def test_cross_ppa(method):
+def test_cross_ppa(design, method):
     paper = method not in METHODS
     layer, kernel = shaken(CrossPPA(design(gumbel=paper), one_gram=not paper)), MeshKernel(2)
     rotary = Rotary(design(), 2, "fpca" if paper else method, by_count=paper)
@@ -171,7 +180,7 @@ def test_cross_ppa(method):
             coordinates = principal_components(gram / 23) * math.sqrt(23)
         else:
             both = torch.cat([own, carry @ other], dim=1)
-            coordinates = plain_coordinates(method, both, share, places)
+            coordinates = plain_coordinates(method, both, share, places, len(known))
         heads.append(own @ plain_attention(layer.attention, rotary, asking, known, coordinates))
     observed = tiled(points, features, measure)
     states = layer.states(
@@ -188,7 +197,10 @@ def test_cross_ppa(method):
 def test_fused_slicing_holds_for_huge_logits_and_for_second_derivatives(size):
     def fused(*inputs):
         tile = assign(*inputs)
-        return tile.spread(tile.sums[..., :-1] * tile.sums[..., -1:]) * tile.weights[0, 0, 0, 0]
+        return (
+            tile.spread(tile.sums[..., :-1] * tile.sums[..., -1:], torch.nn.Identity())
+            * tile.weights[0, 0, 0, 0]
+        )
 
     shapes = (2, 5, 3), (2, 5, 1), (2, 2, 3, 4), (2, 2, 3, 4), (2, 4)
     inputs = keys, bias, selectors, values, measure = [
@@ -202,14 +214,18 @@ def test_fused_slicing_holds_for_huge_logits_and_for_second_derivatives(size):
     assert torch.autograd.gradgradcheck(fused, inputs, fast_mode=True)
 
 
-def test_in_training_a_point_picks_a_slice_as_often_as_its_softmax_says():
+def test_in_training_a_point_picks_a_slice_as_often_as_its_softmax_says(design):
     slicing = SelfPPA(design(gumbel=True)).slicing
     features = torch.randn(1, 16)
     slicing.log_temperature.data.zero_()
     [calm] = slicing.eval().assign(*tiled(features[:, :2], features, torch.ones(1)))
     many = features.expand(20_000, -1)
     [noisy] = slicing.train().assign(*tiled(many[:, :2], many, many[:, 0], tile=20_000))
-    picked = torch.nn.functional.one_hot(noisy.weights.argmax(dim=2), 5).double().mean(dim=2)
+    picked = (
+        torch.nn.functional.one_hot(noisy.weights.argmax(dim=2), design().slices)
+        .double()
+        .mean(dim=2)
+    )
     torch.testing.assert_close(picked, calm.weights[..., 0], atol=0.012, rtol=0)
 
 

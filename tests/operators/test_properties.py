@@ -20,6 +20,8 @@ VARIANTS = [
     *OPERATORS,
     *(f"{name} coordinates='{m}'" for name in ("hgsolver", "transolver-xp") for m in OTHER_METHODS),
     "hgsolver slicing='gumbel'",
+    "hgsolver slices=9",  # too many to fold the projections into
+    "transolver-xp slices=9",
     "transolver-xp gram_points=12",
 ]
 every_variant = pytest.mark.parametrize("variant", VARIANTS)

@@ -74,7 +74,7 @@ class SelfPPA(nn.Module):
         states = self.slicing.states(sums, quadrature.point_count)
         states = self.attention(states, angles, states, angles)
         if keep:
-            return (self.out(tile.spread(states)) for tile in kept)
+            return (tile.spread(states, self.out) for tile in kept)
         return (self.out(self.slicing.read(part, states)) for part in features)
 
     def _keeps_weights(self, features: Sequence[Tensor]) -> bool:

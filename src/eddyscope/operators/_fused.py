@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 from jaxtyping import Float
-from torch import Tensor
+from torch import Tensor, nn
 
 from eddyscope.operators._precision import small_product
 
@@ -25,14 +25,14 @@ class Assigned(NamedTuple):
     sums: Float[Tensor, "batch heads slices _"]
     placeholders: tuple[Tensor, ...] = ()
 
-    def spread(self, states: Tensor) -> Tensor:
-        """Each point's mixture of the states (eq. 5), as (batch, points, width). Call it once."""
+    def spread(self, states: Tensor, out: nn.Module) -> Tensor:
+        """Each point's mixture of the states (eq. 5), through `out`. Call it only once."""
         mixed = (
             _Spread.apply(states, self.weights, *self.placeholders)  # type: ignore[no-untyped-call]
             if self.placeholders
             else states.mT @ self.weights
         )
-        return mixed.flatten(1, 2).mT
+        return out(mixed.flatten(1, 2).mT)
 
 
 def pooled(weights: Tensor, values: Tensor, measure: Tensor) -> Assigned:

@@ -15,6 +15,7 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from eddyscope.operators._folded import Folded, assign_folded
 from eddyscope.operators._fused import Assigned, assign, logits, pooled
 from eddyscope.operators._local import CONVOLUTIONS
 from eddyscope.operators._quadrature import Quadrature
@@ -63,9 +64,17 @@ class Slicing(nn.Module):
         if design.gumbel:
             self.to_temperature = nn.Parameter(torch.zeros(1, channels))
 
-    def assign(self, features: Sequence[Tensor], quadrature: Quadrature) -> Iterator[Assigned]:
+    def assign(
+        self, features: Sequence[Tensor], quadrature: Quadrature
+    ) -> Iterator[Assigned | Folded]:
         """From tiles of shape (batch, points, width)."""
         (keys, bias), grid_shape = self._keys(), quadrature.grid_shape
+        design, selector, value = self.design, self.to_selector, self.to_value
+        few = design.heads * design.slices <= design.width and not design.gumbel
+        if few and type(selector) is nn.Linear and type(value) is nn.Linear:
+            parts = list(zip(features, quadrature.measure, strict=True))
+            yield from assign_folded(keys, bias, selector, value, parts)
+            return
         own = self._project(self.to_value, features, grid_shape) if self.to_value else None
         tiles = zip(
             self._project(self.to_selector, features, grid_shape), quadrature.measure, strict=True

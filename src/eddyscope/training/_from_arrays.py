@@ -127,7 +127,7 @@ class NamedArrays:
         guessed = not (self._task.dimension or self._task.channels_first) and axes > 1
         if guessed and min(fewest[1 : 1 + axes]) <= _MOST_COMPONENTS:
             raise InputError(
-                f"{self._path} has {listing(self._stacks)}, where a short axis may be a grid's or "
+                f"{self._path} has {listing(self._stacks)}, whose short axis may be a grid's or "
                 "hold components.\nSet data.dimension to the number of the grid's axes, or "
                 "data.channels_first if components come right after the samples."
             )
