@@ -38,7 +38,11 @@ class Size(NamedTuple):
 
 
 def _ours(size: Size, **changes: Any) -> nn.Module:
-    sizes = {"width": size.width, "slices": size.slices, "mlp_ratio": size.mlp_ratio}
+    sizes: dict[str, Any] = {
+        "width": size.width,
+        "slices": size.slices,
+        "mlp_ratio": size.mlp_ratio,
+    }
     return TransolverXP(dimension=2, in_channels=2, out_channels=1, **sizes | changes)
 
 
@@ -121,12 +125,12 @@ def _timing_coordinates() -> Iterator[list[float]]:
 
 
 def _products_alone(size: Size) -> Callable[[], None]:
-    """The blocks' matrix products, on one tile that stays in the cache. Training takes three."""
+    """Plain Transolver's matrix products, on a tile that stays in the cache. Training has three."""
     count, channels, hidden = 1024, size.width // 8, size.mlp_ratio * size.width
     shapes = [(count, size.width, size.width)] * 3 + [(count, size.width, hidden)] * 2
     pairs = [(torch.rand(n, k), torch.rand(k, m)) for n, k, m in shapes]
-    shapes = list(permutations((size.slices, channels, count)))[:3]
-    pairs += [(torch.rand(8, n, k), torch.rand(8, k, m)) for n, k, m in shapes]
+    thin = list(permutations((size.slices, channels, count)))[:3]
+    pairs += [(torch.rand(8, n, k), torch.rand(8, k, m)) for n, k, m in thin]
     work = [(a, b, a @ b) for a, b in pairs] * round(8 * size.points / count)
 
     def multiply() -> None:

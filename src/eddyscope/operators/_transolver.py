@@ -87,7 +87,8 @@ class TransolverXP(nn.Module):
         if lattice:
             nodes = _unit_grid((lattice,) * (grid_axes or dimension))
             if domain is not None and not grid_axes:
-                nodes = torch.lerp(*nodes.new_tensor(domain), nodes)
+                low, high = nodes.new_tensor(domain)
+                nodes = low + (high - low) * nodes
             self.register_buffer("nodes", nodes, persistent=False)
         self.embed = nn.Sequential(
             nn.Linear((len(self.nodes) if lattice else dimension) + in_channels, 2 * width),

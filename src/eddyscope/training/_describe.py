@@ -8,8 +8,8 @@ import torch
 from eddyscope.core._errors import InputError
 from eddyscope.operators._catalogue import OPERATORS
 from eddyscope.training._config import Task, TrainingConfig
+from eddyscope.training._description import Description
 from eddyscope.training._floors import linear_arguments
-from eddyscope.training._model import Description
 from eddyscope.training._samples import Samples
 from eddyscope.training._survey import Survey, components, fingerprint
 from eddyscope.training._views import RandomView

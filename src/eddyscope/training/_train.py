@@ -16,11 +16,12 @@ from eddyscope.training import _losses
 from eddyscope.training._batch import Batch
 from eddyscope.training._config import TrainingConfig
 from eddyscope.training._describe import describe, training_view
+from eddyscope.training._description import Description
 from eddyscope.training._devices import choose_device, device_of, joined, process_number, summed
 from eddyscope.training._evaluate import score
 from eddyscope.training._fit import DivergedError, fit
 from eddyscope.training._floors import fit_linear
-from eddyscope.training._model import Description, Model, Rollout
+from eddyscope.training._model import Model, Rollout
 from eddyscope.training._samples import Samples, split
 from eddyscope.training._sources import open_samples
 from eddyscope.training._storage import provenance, write_model
@@ -145,7 +146,8 @@ def _draw(folder: Path, model: Model, held_out: Samples, summary: dict[str, Any]
             batch.through(Rollout(model, steps) if task.window else model),
         )
     )
-    title = f"{held_out.entries[0].name}, of the {summary['held_out']['split']} set"
+    name = held_out.entries[0].name.replace(str(held_out.path), held_out.path.name)
+    title = f"{name}, of the {summary['held_out']['split']} set"
     seen = sample.observed.points if task.observed_fraction <= 0.1 else None
     when = f", after {steps} steps" if task.window else ""
     draw_prediction(folder / "prediction.png", truth, prediction, seen, title + when)
