@@ -95,6 +95,9 @@ def test_pairs_of_meshes_of_mixed_sizes_with_a_parameter_in_their_names(run, par
     run("predict", model, renamed, "--at", body, "--out", out, "--parameter", "power=1")
     weaker = read_field(body.with_name("body_1W.vtu")).values["heat"]
     assert np.abs(pyvista.read(out)["heat"] - weaker).mean() < 0.25
+    far = run("predict", model, renamed, "--at", body, "--out", out, "--parameter", "power=900")
+    assert (far.status, "One of the parameters is about 900" in far.err) == (0, True)
+    assert "being read" in run("predict", model, renamed, "--at", body, "--out", body).err
     refusal = run("predict", model, body, "--out", out, "--parameter", "power=1")
     assert (refusal.status, "{'colour': 1}" in refusal.err) == (2, True)
 
@@ -109,6 +112,27 @@ def test_each_operator_trains_on_geometry_alone_with_a_surface_loss(run, parts, 
     body, out = parts / "part 1" / "body_1W.vtu", tmp_path / "out.vtu"
     assert run("predict", tmp_path / "model", body, "--out", out).status == 0
     assert read_field(out).components == {"flow": 3, "heat": 1}
+
+
+def test_a_large_target_does_not_drown_a_small_one_and_a_constant_stays(run, tmp_path):
+    x, gains = np.linspace(0, 1, 12), np.linspace(1, 2, 20)[:, None]
+    flow = np.stack([gains * x, 0 * gains * x], axis=-1)
+    np.savez(tmp_path / "pipe.npz", load=gains + 0 * x, flow=flow, pressure=1e5 + 900 * gains * x)
+    data = "path = 'pipe.npz'\ninputs = 'load'\ntargets = ['flow', 'pressure']\ndimension = 1"
+    training = "steps = 80\nlearning_rate = 0.01"
+    errors = trained(run, configure(tmp_path, data, training=training, name="transolver"))
+    for target, own in errors["model"]["by_target"].items():
+        assert own["rmse"] < 0.3 * errors["constant"]["by_target"][target]["rmse"]
+    run(
+        "predict",
+        tmp_path / "model",
+        tmp_path / "pipe.npz",
+        "--sample",
+        0,
+        "--out",
+        tmp_path / "o.npz",
+    )
+    assert not np.load(tmp_path / "o.npz")["flow"][:, 1].any()
 
 
 def test_a_series_is_rolled_out_past_its_last_frame(run, tmp_path):
@@ -225,7 +249,7 @@ def test_lone_arrays_need_pairing_and_new_data_are_told_from_old(run, tmp_path):
     result = run("evaluate", model, tmp_path, "--json")
     assert "7 of these 8 samples" in result.err
     assert json.loads(result.out)["errors"]["model"]["relative_l2"] < 2
-    assert "x9.npy has targets that are all zero" in run("train", config, "--out", model).err
+    assert "x9.npy has a target that is all zero" in run("train", config, "--out", model).err
 
 
 @given(st.integers(0, 1000), st.integers(1, 30))

@@ -96,7 +96,7 @@ def _check_suits(config: TrainingConfig, survey: Survey) -> None:
         )
     if survey.all_zero and config.training.loss == "relative_l2":
         raise InputError(
-            f"{survey.all_zero} has targets that are all zero, so no relative error.\n"
+            f"{survey.all_zero} has a target that is all zero, so no relative error.\n"
             'Remove it, or set training.loss = "mse".'
         )
     if config.training.gradient_weight and min(_one_grid(survey.target_grids), default=0) < 3:

@@ -13,6 +13,7 @@ from eddyscope.core._progress import Progress, silent
 from eddyscope.training._batch import Batch, fixed_batches
 from eddyscope.training._config import Task
 from eddyscope.training._devices import device_of
+from eddyscope.training._familiar import warn_if_unfamiliar
 from eddyscope.training._floors import floors
 from eddyscope.training._model import Model, Rollout
 from eddyscope.training._samples import SPLITS, Samples
@@ -49,6 +50,8 @@ def evaluate(
     if draws is not None and draws < 1:
         raise InputError(f"--draws is {draws}. Pass 1 or more.")
     split, samples = _chosen(model, open_samples(Path(data), task), split)
+    if split == "all":
+        warn_if_unfamiliar(model.description, samples[0].observed, samples[0].parameters)
     return {"split": split} | score(model, samples, task, draws=draws, seed=seed, progress=progress)
 
 

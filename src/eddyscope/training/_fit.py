@@ -1,5 +1,6 @@
 """The one trainer. It knows no model by name."""
 
+import logging
 import math
 import time
 from collections.abc import Generator, Sequence
@@ -24,6 +25,8 @@ from eddyscope.training._checkpoint import Checkpoints, History, Run
 from eddyscope.training._devices import device_of, process_count, process_number, summed
 from eddyscope.training._losses import Loss, relative_l2
 from eddyscope.training._schedule import Schedule
+
+_log = logging.getLogger(__name__)
 
 _VALIDATIONS = 20
 
@@ -131,6 +134,7 @@ def _for_training(model: nn.Module, schedule: Schedule) -> nn.Module:
     if schedule.mixed_precision and on_cuda and not torch.cuda.is_bf16_supported(False):
         raise InputError("This GPU has no bfloat16.\nLeave out training.mixed_precision.")
     if schedule.compile:
+        _log.info("Compiling, which takes minutes, and again for meshes of other sizes.")
         model.compile()
     if process_count() == 1:
         return model

@@ -81,7 +81,11 @@ class NamedArrays:
         layout, places = self._points(points, count, shapes) if points else self._grid(shapes)
         for name in names:
             if self._shape(name)[: 1 + len(layout)] != (count, *layout):
-                raise self._misfit(name, f"{(count, *layout)}, with any components after that")
+                raise self._misfit(
+                    name,
+                    f"{(count, *layout)}, with any components after that, "
+                    "or set data.channels_first",
+                )
         measure = self.at_points(weights, count, layout) if weights else None
         own_mesh = points == (self._task.target_points or points)
         cells = self._cells(self._task.cells, places(0)) if self._task.cells and own_mesh else None

@@ -77,7 +77,10 @@ def field_in(
         for name in names:
             if name not in content.values:
                 hint = suggestion(name, content.values) if content.values else "It has none."
-                raise InputError(f"{path} has no values named '{name}' at its points. {hint}")
+                raise InputError(
+                    f"{path} has no values named '{name}' at its points. {hint}\n"
+                    "If they are cell data, convert those to point data first."
+                )
         values = {n: content.values[n] for n in names}
         floats = {n: v.astype(np.result_type(v, np.float32), copy=False) for n, v in values.items()}
         return replace(content, values=floats)
@@ -91,7 +94,11 @@ def field_in(
         )
     points = points or points_name(task, content)
     stacks = {n: a if n in (points, task.cells) else a[None] for n, a in content.items()}
-    return NamedArrays(path, stacks, task).fields(names, 1, points, like=like)(0)
+    try:
+        return NamedArrays(path, stacks, task).fields(names, 1, points, like=like)(0)
+    except InputError as error:
+        aside = "\nThe first 1 of those shapes stands for the sample, and is not in the file."
+        raise InputError(f"{error}{aside * ('shape' in str(error))}") from None
 
 
 def constants_of(content: Field | Arrays) -> Mapping[str, Floats]:

@@ -1,6 +1,6 @@
 """Losses. Each gives one value per sample."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
@@ -76,11 +76,17 @@ def standardised(loss: Loss, deviation: Tensor) -> Loss:
     return scaled
 
 
-def steepened(loss: Loss, factor: float) -> Loss:
-    """The same values with `factor` times the gradient, which lifts it clear of Adam's epsilon."""
+def relative_l2_by_target(owners: Sequence[int], steepness: Sequence[float]) -> Loss:
+    """The mean over targets, so that one in large units does not drown the others.
 
-    def steep(prediction: Tensor, batch: Batch) -> Tensor:
-        value = loss(prediction, batch)
-        return value.detach() + factor * (value - value.detach())
+    `owners` has each channel's target. A target's gradient, and not its value, is multiplied by its
+    `steepness`, which lifts that of a small change on a large mean clear of Adam's epsilon.
+    """
+    channels = [[n for n, owner in enumerate(owners) if owner == t] for t in range(len(steepness))]
 
-    return steep
+    def loss(prediction: Tensor, batch: Batch) -> Tensor:
+        errors = batch.errors(prediction)
+        each = torch.stack([_relative(errors[..., c], batch.targets[..., c]) for c in channels], 1)
+        return (each.detach() + each.new_tensor(steepness) * (each - each.detach())).mean(dim=1)
+
+    return loss

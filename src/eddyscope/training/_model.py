@@ -17,6 +17,7 @@ from eddyscope.operators._linear import Estimate, LinearEstimator
 from eddyscope.training._batch import Batch
 from eddyscope.training._description import Description
 from eddyscope.training._devices import choose_device, device_of
+from eddyscope.training._familiar import warn_if_unfamiliar
 from eddyscope.training._scale import Scale
 from eddyscope.training._storage import read_model
 from eddyscope.training._views import frames_of, window_of
@@ -61,6 +62,7 @@ class Model(nn.Module):
         queries: Tensor | None = None,
         **keywords: Any,
     ) -> Tensor:
+        """Tensors (batch, N, ...), with the inputs side by side as the task lists them."""
         scales = self.description.normalisation
         given = points[..., :0] if values is None else values
         if queries is None:
@@ -185,6 +187,7 @@ class Model(nn.Module):
             target=self._in_own_space(Field(points=at.points)),
             parameters=None if parameters is None else np.array(parameters, dtype=float),
         )
+        warn_if_unfamiliar(self.description, sample.observed, sample.parameters)
         module = Rollout(self, steps) if task.window else self
         result = Batch.of([sample]).to(device_of(self)).through(module.eval())[0].cpu()
         parts = result.unflatten(1, (steps, -1)).split(list(outputs.values()), dim=-1)

@@ -16,6 +16,7 @@ _MOST_ROWS = 4
 _MOST_DOTS = 50_000
 _TRIANGLE = 5  # VTK's cell type
 _SLAB = 0.1  # of a cloud's points, around the plane that is drawn
+_FEWEST_DOTS = 400
 
 
 def draw_curves(path: Path, curve: Sequence[Mapping[str, float]], loss: str) -> None:
@@ -39,11 +40,11 @@ def draw_prediction(
         for index in range(count)
     ][:_MOST_ROWS]
     figure = Figure(figsize=(13, 0.5 + 3.2 * len(names)), layout="constrained")
+    plane = _Plane(truth, truth.channels()[:, 0])
     rows = figure.subplots(len(names), 3, squeeze=False)
     for name, row, true, ours in zip(
         names, rows, truth.channels().T, prediction.channels().T, strict=False
     ):
-        plane = _Plane(truth, true)
         limits = {"vmin": true[plane.shown].min(), "vmax": true[plane.shown].max()}
         reach = np.abs(ours - true)[plane.shown].max() or 1.0
         plane.draw(row[0], true, f"{name}: truth{plane.note}", **limits)
@@ -66,9 +67,11 @@ class _Plane:
         if across:
             centre = field.points[np.abs(values - np.median(values)).argmax(), across]
             distance = np.linalg.norm(field.points[:, across] - centre, axis=1)
-            in_layers = (distance == 0).mean() > _SLAB / 10
-            self.shown = distance <= (0 if in_layers else np.quantile(distance, _SLAB))
-            self.note = f" near {_name(int(across[0]))} = {centre[0]:.3g}"
+            share = min(max(_SLAB, _FEWEST_DOTS / len(values)), 1)
+            in_layers = (distance == 0).sum() > max(len(values) * _SLAB / 10, _FEWEST_DOTS / 4)
+            self.shown = distance <= (0 if in_layers else np.quantile(distance, share))
+            ends = np.unique(np.quantile(field.points[self.shown, across[0]], [0, 1]))
+            self.note = f", {_name(int(across[0]))} = " + " to ".join(f"{end:.3g}" for end in ends)
 
     def draw(self, axes: Axes, values: Floats, title: str, **colours: Any) -> None:
         field, points = self.field, self.field.points[:, self.axes]
@@ -92,7 +95,11 @@ class _Plane:
             art = axes.scatter(x[dots], y[dots], c=values[dots], s=size, linewidths=0, **colours)
         low, high = sorted(np.ptp(points, axis=0))
         axes.set(ylabel=_name(self.axes[1]), aspect="equal" if high < 5 * low else "auto")
-        axes.figure.colorbar(art, ax=axes, shrink=0.8)
+        over = (
+            values[self.shown].max() > colours["vmax"] or values[self.shown].min() < colours["vmin"]
+        )
+        bar = axes.inset_axes((1.03, 0, 0.04, 1))
+        axes.figure.colorbar(art, cax=bar, extend="both" if over else "neither")
 
 
 def _name(axis: int) -> str:

@@ -1,5 +1,6 @@
 """A model's prediction from a file, on the points of another."""
 
+import logging
 import math
 import re
 from collections.abc import Mapping
@@ -22,6 +23,8 @@ from eddyscope.training._from_files import scalars_in
 from eddyscope.training._model import Model
 from eddyscope.training._patterns import texts_in
 from eddyscope.training._views import some_of
+
+_log = logging.getLogger(__name__)
 
 _MOST_GRID_POINTS = 50_000_000
 
@@ -48,6 +51,8 @@ def predict(
         raise InputError(f"--observed-fraction is {observed_fraction}. Pass a share, up to 1.")
     path, task = Path(source), model.description.task
     observed = _observed(model, path, sample)
+    if at is None and (task.target_files or task.target_points):
+        _log.warning("This model's targets lay on other points than its inputs. Name them by --at.")
     target = observed if at is None else _points(at)
     scalars = _parameters(path, task, {**observed.constants}, parameters or {})
     seen = some_of(observed, observed_fraction, np.random.default_rng(seed))

@@ -15,6 +15,7 @@ class Scale(Settings):
 
     mean: tuple[float, ...]
     deviation: tuple[float, ...]
+    constant: tuple[int, ...] = ()  # channels that never varied, and are given back as they were
 
     @classmethod
     def of_box(cls, low: Floats, high: Floats) -> Self:
@@ -28,7 +29,11 @@ class Scale(Settings):
 
     def undo(self, values: Tensor) -> Tensor:
         values = values.double()
-        return values * values.new_tensor(self.deviation) + values.new_tensor(self.mean)
+        return values * values.new_tensor(self.spread) + values.new_tensor(self.mean)
+
+    @property
+    def spread(self) -> list[float]:
+        return [0.0 if n in self.constant else own for n, own in enumerate(self.deviation)]
 
 
 @dataclass
@@ -53,4 +58,8 @@ class Moments:
             np.sqrt(np.atleast_1d(self.squares) / self.count),
         )
         varies = deviation > 1e-13 * np.abs(mean)  # by more than the rounding of the mean
-        return Scale(mean=mean.tolist(), deviation=np.where(varies, deviation, 1).tolist())
+        return Scale(
+            mean=mean.tolist(),
+            deviation=np.where(varies, deviation, 1).tolist(),
+            constant=np.flatnonzero(~varies).tolist(),
+        )

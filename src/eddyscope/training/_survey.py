@@ -66,7 +66,7 @@ def survey(
         for array in (observed.points, target.points, observed.weights, sample.surface):
             geometry.update(b"" if array is None else array.tobytes())
         hashes[entry.key].append(short_hash(sample))
-        all_zero = all_zero or (None if target.channels().any() else entry.name)
+        all_zero = all_zero or (None if all(map(np.any, target.values.values())) else entry.name)
         one_mesh = one_mesh and np.array_equal(target.points, first.target.points)
         same_points = same_points and np.array_equal(target.points, observed.points)
         observed_grids.add(observed.grid_shape)

@@ -100,7 +100,6 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
 def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:
     settings, scale = config.training, description.normalisation["outputs"]
     deviation = torch.tensor(scale.deviation * settings.rollout_steps, dtype=torch.float64)
-    main: _losses.Loss = _losses.relative_l2
     if config.data.surface:
         outputs = description.outputs.items()
         there = [name in settings.surface_targets for name, count in outputs for _ in range(count)]
@@ -112,8 +111,14 @@ def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:
         main = _losses.standardised(both, deviation)
     elif settings.loss == "mse":
         main = _losses.standardised(_losses.mean_squared, deviation)
-    elif (ratio := np.linalg.norm(scale.mean) / np.linalg.norm(scale.deviation)) > _SMALL_CHANGE:
-        main = _losses.steepened(main, float(ratio))
+    else:
+        owners = np.repeat(range(len(description.outputs)), list(description.outputs.values()))
+        sizes, spreads = (
+            np.bincount(owners, np.square(s)) ** 0.5 for s in (scale.mean, scale.spread)
+        )
+        ratios = sizes / np.where(spreads > 0, spreads, np.inf)
+        steepness = np.where(ratios > _SMALL_CHANGE, ratios, 1).tolist()
+        main = _losses.relative_l2_by_target(owners.tolist() * settings.rollout_steps, steepness)
 
     def with_gradient(prediction: Tensor, batch: Batch) -> Tensor:
         slopes = _losses.relative_gradient(prediction, batch, zero_border=settings.zero_border)
