@@ -43,11 +43,10 @@ def predict(
     Example: eddyscope predict darcy-model sensors.npz --at 64x64 --out pressure.vtu
     """
     from eddyscope import training
-    from eddyscope.core import InputError
+    from eddyscope.core._files import require_other
     from eddyscope.formats import write_field
 
-    if out.exists() and any(f.exists() and out.samefile(f) for f in (source, Path(at or source))):
-        raise InputError(f"{out} is a file being read.\nGive the prediction another name.")
+    require_other(out, source, at or source, what="prediction")
     field = training.predict(
         training.load_model(model, device=device),
         source,

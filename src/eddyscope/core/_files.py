@@ -62,6 +62,13 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+def require_other(target: PathLike, *sources: PathLike, what: str) -> None:
+    """That writing `what` to `target` will not replace a file that it is made from."""
+    target = Path(target)
+    if target.exists() and any(Path(s).exists() and target.samefile(s) for s in sources):
+        raise InputError(f"{target} is the file being read.\nGive the {what} another name.")
+
+
 def make_folder(folder: Path) -> None:
     with _writable(folder):
         folder.mkdir(parents=True, exist_ok=True)

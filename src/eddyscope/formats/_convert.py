@@ -5,7 +5,7 @@ from typing import Unpack
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
-from eddyscope.core._files import PathLike
+from eddyscope.core._files import PathLike, require_other
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._recording import Recording
 from eddyscope.formats._aletheia import write_aletheia
@@ -35,8 +35,7 @@ def convert(
         write_aletheia(Dataset(source), Path(target), heat_source=heat_source, progress=progress)
         return
     content = read_any(source, **options)
-    if Path(target).exists() and Path(target).samefile(source):
-        raise InputError(f"{target} is the file being read.\nGive the copy another name.")
+    require_other(target, source, what="copy")
     if isinstance(content, Field):
         write_field(content, target)
     elif isinstance(content, Recording):

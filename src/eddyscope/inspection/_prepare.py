@@ -66,9 +66,7 @@ def prepare(recording: Recording, times: NDArray[np.float64]) -> Prepared:
         broken | (peak < 0.05 * scipy.ndimage.median_filter(peak, 5)) | (np.ptp(rise, axis=0) == 0)
     )
     if dead.any():
-        row, column = scipy.ndimage.distance_transform_edt(
-            dead, return_distances=False, return_indices=True
-        )
+        row, column = nearest_outside(dead)
         rise[:, dead] = rise[:, row[dead], column[dead]]
     return Prepared(
         rise=rise,
@@ -79,6 +77,11 @@ def prepare(recording: Recording, times: NDArray[np.float64]) -> Prepared:
         mended=dead,
         clipped=(plateau & ~dead) | lost,
     )
+
+
+def nearest_outside(mask: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """For each pixel, the row and the column of the nearest that is not in `mask`."""
+    return scipy.ndimage.distance_transform_edt(mask, return_distances=False, return_indices=True)
 
 
 def _find_pulse(

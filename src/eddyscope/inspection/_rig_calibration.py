@@ -16,7 +16,7 @@ from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection._detect import find_patches, phase_contrast, phase_of, smoothed_noise
-from eddyscope.inspection._prepare import Prepared, prepare
+from eddyscope.inspection._prepare import Prepared, nearest_outside, prepare
 from eddyscope.inspection._rig_fit import Fit, Observed
 from eddyscope.inspection._rig_parameters import NAMES, moved, parameters
 from eddyscope.simulation._limits import limits
@@ -237,15 +237,14 @@ def _unusable(prepared: Prepared, rig: Rig) -> NDArray[np.bool_]:
     if shadow.all():
         return unusable
     # The phase of a shadow is noise, which would pass for cracks.
-    row, column = scipy.ndimage.distance_transform_edt(
-        shadow, return_distances=False, return_indices=True
-    )
+    row, column = nearest_outside(shadow)
+    peak = peak[row, column]
     end = min(prepared.times[-1], prepared.pulse * 5 / 3)
     phase = phase_of(prepared.rise[:, row, column], prepared.times, end)
     noise = smoothed_noise(phase.noise_gain * prepared.noise)
     for patch in find_patches(phase_contrast(phase.angle, pixel), noise, pixel):
         # Steel that only its neighbours heat, as in a coil's eye, lags too.
-        if np.median(peak[row, column][patch.region]) < _WEAKLY_HEATED * warm:
+        if np.median(peak[patch.region]) < _WEAKLY_HEATED * warm:
             continue
         reach = max(_CLEAR_OF_CRACKS, 0.7 * math.dist(*patch.trace) * pixel)
         unusable |= scipy.ndimage.distance_transform_edt(~patch.region) * pixel < reach

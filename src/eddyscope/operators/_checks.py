@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from eddyscope.core._errors import InputError, suggestion
+from eddyscope.operators._coordinates import METHODS
+from eddyscope.operators._slicing import SLICINGS, SliceDesign
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
@@ -21,15 +23,16 @@ def check_at_least(least: int, **sizes: Any) -> None:
             raise InputError(f"{name} is {size}. Make it {least} or more.")
 
 
-def check_heads(width: int, heads: int) -> None:
-    check_at_least(1, width=width, heads=heads)
+def check_layers(design: SliceDesign, *, grid_axes: int, coordinates: str, slicing: str) -> None:
+    """The arguments that all models of slices share."""
+    width, heads = design.width, design.heads
+    check_at_least(1, width=width, heads=heads, slices=design.slices)
     if width % (2 * heads):
         raise InputError(f"width is {width}. Make it a multiple of twice heads, {2 * heads}.")
-
-
-def check_grid_axes(grid_axes: int) -> None:
     if grid_axes not in range(4):
         raise InputError(f"grid_axes is {grid_axes}. Make it 1, 2 or 3, or 0 for a point cloud.")
+    check_choice("coordinates", coordinates, METHODS)
+    check_choice("slicing", slicing, SLICINGS)
 
 
 def check_shape(name: str, tensor: Tensor | None, *wanted: int | str) -> None:

@@ -10,7 +10,6 @@ from eddyscope.core._errors import InputError
 from eddyscope.operators import _checks
 from eddyscope.operators._attention import Tiled
 from eddyscope.operators._blocks import CrossBlock, SelfBlock
-from eddyscope.operators._coordinates import METHODS
 from eddyscope.operators._fourier import FourierFeatures
 from eddyscope.operators._kernel import MeshKernel
 from eddyscope.operators._local import CloudMixing, GridMixing, LocalRead
@@ -20,7 +19,7 @@ from eddyscope.operators._parameters import ParameterEmbedding
 from eddyscope.operators._precision import full_precision
 from eddyscope.operators._quadrature import Quadrature, box_of, measure_of, tile_size, whole
 from eddyscope.operators._rotary import Rotary
-from eddyscope.operators._slicing import SLICINGS, SliceDesign
+from eddyscope.operators._slicing import SliceDesign
 
 _FOURIER_FEATURES = 32
 _DILATIONS = (1, 2, 4, 8)
@@ -107,11 +106,9 @@ class HGSolver(nn.Module):
         tile: int | None = None,
     ):
         super().__init__()
-        _checks.check_heads(width, heads)
-        _checks.check_grid_axes(grid_axes)
-        _checks.check_choice("coordinates", coordinates, METHODS)
-        _checks.check_choice("slicing", slicing, SLICINGS)
-        _checks.check_at_least(1, dimension=dimension, slices=slices, mlp_ratio=mlp_ratio)
+        design = SliceDesign(width, heads, slices, gumbel=slicing == "gumbel")
+        _checks.check_layers(design, grid_axes=grid_axes, coordinates=coordinates, slicing=slicing)
+        _checks.check_at_least(1, dimension=dimension, mlp_ratio=mlp_ratio)
         _checks.check_at_least(1, anchor_count=anchor_count, tile=tile)
         _checks.check_at_least(0, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
         _checks.check_at_least(0, local_layers=local_layers, neighbours=neighbours)
@@ -135,7 +132,6 @@ class HGSolver(nn.Module):
             else CloudMixing(dimension, width, reach)
             for layer in range(local_layers)
         )
-        design = SliceDesign(width, heads, slices, gumbel=slicing == "gumbel")
         self.encoder = nn.ModuleList(SelfBlock(design, mlp_ratio) for _ in range(encoder_layers))
         self.encoder_norm = nn.LayerNorm(width)
         self.rotary = Rotary(design, dimension, coordinates, by_count=not unit_bases)

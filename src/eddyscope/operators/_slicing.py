@@ -82,7 +82,9 @@ class Slicing(nn.Module):
         for selectors, measure in tiles:
             values = next(own) if own else selectors
             if self.design.gumbel:
-                yield pooled(self._gumbel_weights(selectors), values, measure)
+                yield pooled(
+                    self._gumbel_weights(logits(keys, bias, selectors), selectors), values, measure
+                )
             else:
                 yield assign(keys, bias, selectors, values, measure)
 
@@ -102,7 +104,8 @@ class Slicing(nn.Module):
         keys, bias = self._keys()
         if self.design.gumbel:
             [selectors] = self._project(self.to_selector, [features], None)
-            return (states.mT @ self._gumbel_weights(selectors)).flatten(1, 2).mT
+            weights = self._gumbel_weights(logits(keys, bias, selectors), selectors)
+            return (states.mT @ weights).flatten(1, 2).mT
         by_head = self.to_selector(features).unflatten(-1, (self.design.heads, -1)).transpose(1, 2)
         mixed = F.scaled_dot_product_attention(
             by_head,
@@ -126,8 +129,7 @@ class Slicing(nn.Module):
         bias = self.bias[:, None] / temperature if self.design.as_transolver else None
         return self.prototypes / temperature, bias
 
-    def _gumbel_weights(self, selectors: Tensor) -> Tensor:
-        scores = logits(*self._keys(), selectors)
+    def _gumbel_weights(self, scores: Tensor, selectors: Tensor) -> Tensor:
         if self.training:
             uniform = torch.rand_like(scores, dtype=self.prototypes.dtype).clamp_min(1e-20)
             scores = scores - uniform.log_().neg_().log_()

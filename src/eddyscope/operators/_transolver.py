@@ -8,13 +8,12 @@ from torch import Tensor, nn
 from eddyscope.core._errors import InputError
 from eddyscope.operators import _checks
 from eddyscope.operators._blocks import SelfBlock
-from eddyscope.operators._coordinates import METHODS
 from eddyscope.operators._observed import Signature, unpadded
 from eddyscope.operators._parameters import ParameterEmbedding
 from eddyscope.operators._precision import full_precision
 from eddyscope.operators._quadrature import combed, tile_size, whole
 from eddyscope.operators._rotary import Rotary
-from eddyscope.operators._slicing import SLICINGS, SliceDesign, Slicing
+from eddyscope.operators._slicing import SliceDesign, Slicing
 
 _FIRST_WEIGHTS = 0.02  # their deviation, as in Transolver
 
@@ -72,13 +71,11 @@ class TransolverXP(nn.Module):
         tile: int | None = None,
     ):
         super().__init__()
-        _checks.check_heads(width, heads)
-        _checks.check_grid_axes(grid_axes)
-        _checks.check_choice("coordinates", coordinates, METHODS)
-        _checks.check_choice("slicing", slicing, SLICINGS)
-        _checks.check_at_least(
-            1, dimension=dimension, slices=slices, mlp_ratio=mlp_ratio, tile=tile
+        design = SliceDesign(
+            width, heads, slices, slicing == "gumbel", grid_axes, one_projection, as_transolver=True
         )
+        _checks.check_layers(design, grid_axes=grid_axes, coordinates=coordinates, slicing=slicing)
+        _checks.check_at_least(1, dimension=dimension, mlp_ratio=mlp_ratio, tile=tile)
         _checks.check_at_least(0, layers=layers, lattice=lattice, gram_points=gram_points)
         self.signature = Signature(dimension, in_channels, parameter_count)
         self.grid_axes, self.lattice = grid_axes, lattice
@@ -97,9 +94,6 @@ class TransolverXP(nn.Module):
         )
         self.embed_parameters = (
             ParameterEmbedding(parameter_count, width) if parameter_count else None
-        )
-        design = SliceDesign(
-            width, heads, slices, slicing == "gumbel", grid_axes, one_projection, as_transolver=True
         )
         self.blocks = nn.ModuleList(SelfBlock(design, mlp_ratio) for _ in range(layers))
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, out_channels))

@@ -15,10 +15,16 @@ from eddyscope.training._config import Task
 from eddyscope.training._devices import device_of
 from eddyscope.training._familiar import warn_if_unfamiliar
 from eddyscope.training._floors import floors
-from eddyscope.training._model import Model, Rollout
+from eddyscope.training._model import Model, stepping
 from eddyscope.training._samples import SPLITS, Samples
 from eddyscope.training._sources import open_samples
-from eddyscope.training._survey import check_frames, components, fingerprint, short_hash
+from eddyscope.training._survey import (
+    check_frames,
+    components,
+    content_bytes,
+    fingerprint,
+    short_hash,
+)
 from eddyscope.training._views import RandomView
 
 _log = logging.getLogger(__name__)
@@ -61,7 +67,11 @@ def _chosen(model: Model, samples: Samples, split: str | None) -> tuple[str, Sam
     if split is None:
         split = "test" if known and groups["test"] else "all"
         seen = set(model.description.seen.split())
-        if split == "all" and (count := sum(short_hash(sample) in seen for sample in samples)):
+        if (
+            split == "all"
+            and seen
+            and (count := sum(short_hash(content_bytes(sample)) in seen for sample in samples))
+        ):
             _log.warning(
                 "%d of these %d samples were used to train the model, so its error flatters it.",
                 count,
@@ -106,7 +116,7 @@ def score(
     channels, done = sum(outputs.values()), 0
     for batch in fixed_batches(samples, RandomView(task), size=size, seed=seed, draws=draws):
         batch, steps = batch.to(device_of(model)), batch.targets.shape[-1] // channels
-        rows = {"model": Rollout(model, steps) if task.window else model} | floors(model, steps)
+        rows = {"model": stepping(model, steps)} | floors(model, steps)
         for name, module in rows.items():
             sums.setdefault(name, []).append(_sums(batch.through(module.eval()), batch, channels))
         done += len(batch.points)

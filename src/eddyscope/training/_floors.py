@@ -10,7 +10,7 @@ from eddyscope.training._batch import Transform
 from eddyscope.training._devices import device_of
 from eddyscope.training._fit import mean_loss
 from eddyscope.training._losses import Loss
-from eddyscope.training._model import Model
+from eddyscope.training._model import Model, last_frame
 from eddyscope.training._samples import Samples
 from eddyscope.training._schedule import Schedule
 
@@ -41,8 +41,7 @@ class _Linear(_Floor):
 
 class _LastFrame(_Floor):
     def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
-        channels, window = len(self.outputs.mean), self.model.description.task.window or 0
-        return values[..., (window - 1) * channels : window * channels].tile(self.steps)
+        return last_frame(self.model.description, values).tile(self.steps)
 
 
 class _Constant(_Floor):

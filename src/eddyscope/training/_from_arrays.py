@@ -52,6 +52,12 @@ def points_name(task: Task, stacks: Stacks) -> str | None:
     return next((name for name in (task.points, "points") if name in stacks), task.points)
 
 
+def as_one_sample(stacks: Stacks, task: Task, points: str | None) -> Stacks:
+    """With a samples' axis before all but the mesh."""
+    whole = {name: np.asarray(array[:] if array.shape else array) for name, array in stacks.items()}
+    return {n: a if n in (points, task.cells) else a[None] for n, a in whole.items()}
+
+
 class NamedArrays:
     """Values are (samples, *layout, ...), where the layout is a grid's shape or a count of points.
 

@@ -12,7 +12,7 @@ from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.formats._content import Arrays
 from eddyscope.formats._reading import READERS, read_content
 from eddyscope.training._config import Task
-from eddyscope.training._from_arrays import NamedArrays, points_name
+from eddyscope.training._from_arrays import NamedArrays, as_one_sample, points_name
 from eddyscope.training._patterns import files_in, matching
 from eddyscope.training._samples import Entry, Samples
 
@@ -93,7 +93,7 @@ def field_in(
             'Pair the files by patterns, such as files = "x{n}.npy" and target_files = "y{n}.npy".'
         )
     points = points or points_name(task, content)
-    stacks = {n: a if n in (points, task.cells) else a[None] for n, a in content.items()}
+    stacks = as_one_sample(content, task, points)
     try:
         return NamedArrays(path, stacks, task).fields(names, 1, points, like=like)(0)
     except InputError as error:

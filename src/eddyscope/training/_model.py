@@ -72,8 +72,8 @@ class Model(nn.Module):
         if guess := self._guess(points, values, queries, keywords):
             values, keywords["query_values"] = _with_surprise(values, guess), _known(guess)
         outputs = self.network(points, values, queries, **keywords)
-        if window := self.description.task.window:
-            last = given[..., (window - 1) * outputs.shape[-1] : window * outputs.shape[-1]]
+        if self.description.task.window:
+            last = last_frame(self.description, given)
             return (last + scales["changes"].undo(outputs)).to(given.dtype)
         return self._physical(outputs, guess, given)
 
@@ -188,7 +188,7 @@ class Model(nn.Module):
             parameters=None if parameters is None else np.array(parameters, dtype=float),
         )
         warn_if_unfamiliar(self.description, sample.observed, sample.parameters)
-        module = Rollout(self, steps) if task.window else self
+        module = stepping(self, steps)
         result = Batch.of([sample]).to(device_of(self)).through(module.eval())[0].cpu()
         parts = result.unflatten(1, (steps, -1)).split(list(outputs.values()), dim=-1)
         return replace(
@@ -232,7 +232,7 @@ class Model(nn.Module):
         return replace(field, points=points)
 
 
-class Rollout(nn.Module):
+class _Rollout(nn.Module):
     """A model of a series in time, whose outputs are its next `steps` frames side by side."""
 
     input_dtype = _PRECISE
@@ -251,6 +251,17 @@ class Rollout(nn.Module):
         return rollout(self.model, points, history, self.steps, values=steady, **keywords).flatten(
             2
         )
+
+
+def stepping(model: Model, steps: int) -> nn.Module:
+    """What gives a view's targets: for a series in time, its next `steps` frames."""
+    return _Rollout(model, steps) if model.description.task.window else model
+
+
+def last_frame(description: Description, values: Tensor) -> Tensor:
+    """Of the window with which the inputs of a series in time begin."""
+    channels, window = sum(description.outputs.values()), description.task.window or 0
+    return values[..., (window - 1) * channels : window * channels]
 
 
 def load_model(folder: PathLike, *, device: str = "cpu") -> Model:

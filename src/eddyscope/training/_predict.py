@@ -17,7 +17,7 @@ from eddyscope.core._recording import Recording
 from eddyscope.formats._content import Stacks
 from eddyscope.formats._reading import read_field, read_stacks
 from eddyscope.training._config import Task
-from eddyscope.training._from_arrays import NamedArrays, points_name
+from eddyscope.training._from_arrays import NamedArrays, as_one_sample, points_name
 from eddyscope.training._from_dataset import FREQUENCY, surface_field
 from eddyscope.training._from_files import scalars_in
 from eddyscope.training._model import Model
@@ -98,10 +98,7 @@ def _from_arrays(model: Model, path: Path, stacks: Stacks, sample: int | None) -
         )
     weights = task.weights if task.weights in stacks else None
     if _holds_one(model, stacks, points):
-        arrays = {name: array[:] if array.shape else array for name, array in stacks.items()}
-        stacks = {
-            n: a if n in (points, task.cells) else np.asarray(a)[None] for n, a in arrays.items()
-        }
+        stacks = as_one_sample(stacks, task, points)
     named = NamedArrays(path, stacks, task)
     count = named.count(task.inputs) if task.inputs else _count_of_meshes(model, stacks, points)
     if not (count == 1 if sample is None else 0 <= sample < count):

@@ -32,12 +32,12 @@ class Survey:
 
 def fingerprint(samples: Samples) -> str:
     """Tells one dataset from another without reading all of it."""
-    ends = _content(samples[0]) + _content(samples[len(samples) - 1])
+    ends = content_bytes(samples[0]) + content_bytes(samples[len(samples) - 1])
     return hashlib.sha256(str([entry.key for entry in samples.entries]).encode() + ends).hexdigest()
 
 
-def short_hash(sample: Sample) -> str:
-    return hashlib.sha256(_content(sample)).hexdigest()[:12]
+def short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def survey(
@@ -62,10 +62,10 @@ def survey(
                 f"{target.dimension}.\nName coordinates in data.points and data.target_points, "
                 "or set data.dimension if a last axis holds components."
             )
-        digest.update(_content(sample))
+        digest.update(content := content_bytes(sample))
         for array in (observed.points, target.points, observed.weights, sample.surface):
             geometry.update(b"" if array is None else array.tobytes())
-        hashes[entry.key].append(short_hash(sample))
+        hashes[entry.key].append(short_hash(content))
         all_zero = all_zero or (None if all(map(np.any, target.values.values())) else entry.name)
         one_mesh = one_mesh and np.array_equal(target.points, first.target.points)
         same_points = same_points and np.array_equal(target.points, observed.points)
@@ -132,6 +132,6 @@ def _rows(sample: Sample, task: Task) -> dict[str, Floats]:
     }
 
 
-def _content(sample: Sample) -> bytes:
+def content_bytes(sample: Sample) -> bytes:
     parameters = b"" if sample.parameters is None else sample.parameters.tobytes()
     return sample.observed.channels().tobytes() + sample.target.channels().tobytes() + parameters

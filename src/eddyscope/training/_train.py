@@ -21,7 +21,7 @@ from eddyscope.training._devices import choose_device, device_of, joined, proces
 from eddyscope.training._evaluate import score
 from eddyscope.training._fit import DivergedError, fit
 from eddyscope.training._floors import fit_linear
-from eddyscope.training._model import Model, Rollout
+from eddyscope.training._model import Model, stepping
 from eddyscope.training._samples import Samples, split
 from eddyscope.training._sources import open_samples
 from eddyscope.training._storage import provenance, write_model
@@ -64,7 +64,7 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
             fit_linear(model, training, validation, schedule, loss, view)
             try:
                 history = fit(
-                    Rollout(model, schedule.rollout_steps) if data.window else model,
+                    stepping(model, schedule.rollout_steps),
                     training,
                     validation,
                     schedule,
@@ -148,7 +148,7 @@ def _draw(folder: Path, model: Model, held_out: Samples, summary: dict[str, Any]
         )
         for values in (
             batch.targets,
-            batch.through(Rollout(model, steps) if task.window else model),
+            batch.through(stepping(model, steps)),
         )
     )
     name = held_out.entries[0].name.replace(str(held_out.path), held_out.path.name)
