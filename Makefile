@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PEERS ?= .peers
 
-.PHONY: demo test validate operator-speed install
+.PHONY: demo test validate operator-speed spectral-peer install
 
 demo: $(INSTALLED)
 	$(BIN)/eddyscope demo --out out/demo
@@ -21,6 +21,9 @@ validate: $(INSTALLED)
 operator-speed: $(PEERS)/.installed
 	PYTHONPATH=src $(PEERS)/bin/python -m validation.operator_speed
 
+spectral-peer: $(PEERS)/.installed
+	PYTHONPATH=src $(PEERS)/bin/python -m validation.spectral_peer
+
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
@@ -34,5 +37,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 $(PEERS)/.installed:
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/python -m pip install torch==2.14.1 torchvision==0.29.1 nvidia-physicsnemo==2.2.2 \
-		filelock jaxtyping matplotlib pydantic scipy shapely
+		neuraloperator==2.0.0 filelock jaxtyping matplotlib pydantic scipy shapely
 	touch $@

@@ -1,4 +1,4 @@
-"""What holds for every operator, whatever its settings."""
+"""What holds for every operator of slices, whatever its settings."""
 
 import math
 import subprocess
@@ -17,7 +17,7 @@ from eddyscope.operators._fused import pooled
 
 OTHER_METHODS = ["symmetric", "fpca", "fourier"]
 VARIANTS = [
-    *OPERATORS,
+    *(name for name in OPERATORS if "solver" in name),
     *(f"{name} coordinates='{m}'" for name in ("hgsolver", "transolver-xp") for m in OTHER_METHODS),
     "hgsolver slicing='gumbel'",
     "hgsolver slices=9",  # too many to fold the projections into

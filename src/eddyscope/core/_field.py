@@ -97,6 +97,12 @@ class Sample:
     surface: NDArray[np.bool_] | None = None
 
 
+def axis_lines(points: Floats) -> list[Floats]:
+    """The values that each coordinate takes, rising. Those apart only by rounding count as one."""
+    rising, apart = np.sort(points, axis=0).T, 1e-5 * np.ptp(points, axis=0).max()
+    return [own[np.diff(own, prepend=-np.inf) > apart] for own in rising]
+
+
 def unit_grid(shape: tuple[int, ...]) -> Floats:
     """Points for a grid that has no coordinates: i / n, so that striding keeps their places."""
     return np.indices(shape).reshape(len(shape), -1).T / np.array(shape, dtype=float)

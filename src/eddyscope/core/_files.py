@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -116,10 +116,13 @@ def check_version(path: Path, version: int, newest: int) -> None:
 
 
 @contextmanager
-def owning(folder: Path, *, marker: str, settings: dict[str, Any]) -> Iterator[None]:
+def owning(
+    folder: Path, *, marker: str, settings: dict[str, Any], growing: Collection[str] = ()
+) -> Iterator[None]:
     """Hold a folder for resumable work.
 
-    The file `marker` records the settings, so that a later run resumes only the same work.
+    The file `marker` records the settings, so that a later run resumes only the same work. Its
+    keys in `growing` hold the work itself.
     """
     make_folder(folder)
     record = folder / marker
@@ -137,7 +140,8 @@ def owning(folder: Path, *, marker: str, settings: dict[str, Any]) -> Iterator[N
         if not record.exists():
             write_json(record, settings)
         stored = read_json(record, newest_version=settings["format_version"])
-        if changed := _changed_keys(stored, json.loads(json.dumps(settings))):
+        stored = {key: value for key, value in stored.items() if key not in growing}
+        if changed := changed_keys(stored, json.loads(json.dumps(settings))):
             raise InputError(
                 f"{folder} holds work with other settings ({', '.join(changed)}).\n"
                 "Restore those settings to resume it, or choose another folder."
@@ -149,12 +153,12 @@ def owning(folder: Path, *, marker: str, settings: dict[str, Any]) -> Iterator[N
         lock.release()
 
 
-def _changed_keys(stored: Any, current: Any, prefix: str = "") -> list[str]:
+def changed_keys(stored: Any, current: Any, prefix: str = "") -> list[str]:
     """Keys that `stored` lacks are no change: a later version may have added them."""
     if not (isinstance(stored, dict) and isinstance(current, dict)):
         return [] if stored == current else [prefix.rstrip(".")]
     return [
         name
         for key, value in stored.items()
-        for name in _changed_keys(value, current.get(key), f"{prefix}{key}.")
+        for name in changed_keys(value, current.get(key), f"{prefix}{key}.")
     ]

@@ -1,4 +1,4 @@
-"""The folder layout of the published Aletheia dataset."""
+"""Writes the folder layout of the published Aletheia dataset."""
 
 import logging
 from pathlib import Path
@@ -19,7 +19,7 @@ from eddyscope.formats._writing import write_field
 
 _log = logging.getLogger(__name__)
 
-_FAMILY_FOLDERS = {
+FAMILY_FOLDERS = {
     "single": "singlelayer",
     "double1": "doublelayer_type1",
     "double2": "doublelayer_type2",
@@ -27,14 +27,14 @@ _FAMILY_FOLDERS = {
     "multi1": "multilayer_type1",
     "multi2": "multilayer_type2",
 }
-_SET_FOLDERS = {
+SET_FOLDERS = {
     "surface": "surf_input",
     "regular": "structured_data",
     "irregular": "unstructured_data",
 }
 _SOURCES = {"average": "heat_source", "point": "point_heat_source"}
 _BYTES_PER_VALUE = 5
-_TRUTH = "truth.json"
+TRUTH = "truth.json"
 
 
 def write_aletheia(dataset: Dataset, out: Path, *, heat_source: str, progress: Progress) -> None:
@@ -61,7 +61,7 @@ def write_aletheia(dataset: Dataset, out: Path, *, heat_source: str, progress: P
         for done, path in enumerate(dataset.paths):
             progress("Converting", done, len(dataset))
             folder = out / _place(read_specimen(path, fields=False), path.stem)
-            if not (folder / _TRUTH).exists():
+            if not (folder / TRUTH).exists():
                 _write_specimen(read_specimen(path), folder, _SOURCES[heat_source])
         progress("Converting", len(dataset), len(dataset))
 
@@ -72,7 +72,7 @@ def _place(specimen: Simulation, stem: str) -> Path:
             [crack] = specimen.scene.cracks
             angles = [crack.dip_deg, *(abs(branch.angle_deg) for branch in crack.branches)]
             named = "".join(f"_{angle:g}deg" for angle in angles[: len(family.angles)])
-            return Path(_FAMILY_FOLDERS[name], _FAMILY_FOLDERS[name] + named)
+            return Path(FAMILY_FOLDERS[name], FAMILY_FOLDERS[name] + named)
     return Path("population", stem)
 
 
@@ -104,7 +104,7 @@ def _write_specimen(specimen: Simulation, folder: Path, source: str) -> None:
             if source in field.values:
                 arrays["Q"] = {"Heat_source": field.values[source]}
             for ending, values in arrays.items():
-                path = folder / _SET_FOLDERS[name] / f"{key}_{ending}.vtu"
+                path = folder / SET_FOLDERS[name] / f"{key}_{ending}.vtu"
                 write_field(Field(points=points.astype(np.float32), values=values), path)
     # It comes last, and so marks the specimen as whole.
     truth = {
@@ -112,4 +112,4 @@ def _write_specimen(specimen: Simulation, folder: Path, source: str) -> None:
         "cracks": [crack.truth for crack in scene.cracks],
         "warnings": [notice.as_json() for notice in specimen.warnings],
     }
-    write_json(folder / _TRUTH, truth)
+    write_json(folder / TRUTH, truth)

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import h5py
@@ -60,13 +60,15 @@ def write_specimen(path: Path, content: Simulation | bytes) -> None:
         partial.write_bytes(content if isinstance(content, bytes) else specimen_bytes(content))
 
 
-def read_specimen(path: Path, *, fields: bool = True) -> Simulation:
+def read_specimen(path: Path, *, fields: bool | Collection[str] = True) -> Simulation:
+    """With the fields of all point sets, of none, or of those named."""
     try:
         with h5py.File(path) as file:
             check_version(path, file.attrs["format_version"], FORMAT_VERSION)
             scene = Scene.checked(json.loads(file.attrs["scene"]), source=path)
             stored = file.get(_POINTS, {}) if fields else {}
-            sets = {name: _read_fields(group, _ambient(scene)) for name, group in stored.items()}
+            names = stored if isinstance(fields, bool) else fields
+            sets = {name: _read_fields(stored[name], _ambient(scene)) for name in names}
             groups = [group for name, group in file.items() if name != _POINTS]
             return Simulation(
                 scene=scene,

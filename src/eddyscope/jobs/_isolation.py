@@ -25,7 +25,7 @@ class JobError(RuntimeError):
     """An isolated call raised, crashed or ran out of time."""
 
 
-def call_isolated(function: str, *arguments: Any, timeout: float) -> Any:
+def call_isolated(function: str, *arguments: Any, timeout: float | None) -> Any:
     """Call `module:function`, which only the child imports. An `InputError` passes through."""
     # A child that was stopped from outside says nothing of the call, which is made once more.
     for _ in range(2):

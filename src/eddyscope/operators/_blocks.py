@@ -1,6 +1,6 @@
 """Attention and a feed-forward layer, each added to what it was given (eq. 21)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from torch import Tensor, nn
 
@@ -18,27 +18,36 @@ def _feed_forward(width: int, ratio: int) -> nn.Sequential:
 
 
 class SelfBlock(nn.Module):
+    """Without slices, it is its feed-forward layer alone. So is `CrossBlock`."""
+
     def __init__(self, design: SliceDesign, mlp_ratio: int):
         super().__init__()
-        self.norm = nn.LayerNorm(design.width)
-        self.attention = SelfPPA(design)
+        self.sliced = design.slices > 0
+        if self.sliced:
+            self.norm = nn.LayerNorm(design.width)
+            self.attention = SelfPPA(design)
         self.feed_forward = _feed_forward(design.width, mlp_ratio)
 
     def forward(
         self, features: Sequence[Tensor], quadrature: Quadrature, rotary: Rotary | None
     ) -> list[Tensor]:
-        changes = self.attention(Tiled([self.norm(part) for part in features], quadrature), rotary)
-        mixed = (part + change for part, change in zip(features, changes, strict=True))
+        mixed: Iterable[Tensor] = features
+        if self.sliced:
+            normed = Tiled([self.norm(part) for part in features], quadrature)
+            changes = self.attention(normed, rotary)
+            mixed = (part + change for part, change in zip(features, changes, strict=True))
         return [part + self.feed_forward(part) for part in mixed]
 
 
 class CrossBlock(nn.Module):
     def __init__(self, design: SliceDesign, mlp_ratio: int, *, one_gram: bool):
         super().__init__()
-        self.norm = nn.LayerNorm(design.width)
-        self.attention = CrossPPA(design, one_gram=one_gram)
+        if design.slices:
+            self.norm = nn.LayerNorm(design.width)
+            self.attention = CrossPPA(design, one_gram=one_gram)
         self.feed_forward = _feed_forward(design.width, mlp_ratio)
 
-    def forward(self, queries: Tensor, states: Tensor) -> Tensor:
-        queries = queries + self.attention(self.norm(queries), states)
+    def forward(self, queries: Tensor, states: Tensor | None) -> Tensor:
+        if states is not None:
+            queries = queries + self.attention(self.norm(queries), states)
         return queries + self.feed_forward(queries)

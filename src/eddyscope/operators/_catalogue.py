@@ -5,12 +5,33 @@ from typing import Any
 
 from torch import nn
 
+from eddyscope.operators._baselines._carried import Carried
+from eddyscope.operators._baselines._cnn import SurfaceCNN
+from eddyscope.operators._baselines._deeponet import DeepONet
+from eddyscope.operators._baselines._fno import FNO
+from eddyscope.operators._baselines._geofno import GeoFNO
+from eddyscope.operators._baselines._gnot import GNOT
+from eddyscope.operators._baselines._lno import LNO
+from eddyscope.operators._baselines._mlp import MLP
 from eddyscope.operators._checks import check_choice
 from eddyscope.operators._hgsolver import HGSolver
 from eddyscope.operators._transolver import TransolverXP
 
 OPERATORS: dict[str, partial[Any]] = {
-    "hgsolver": partial(HGSolver),
+    "mlp": partial(MLP),
+    "deeponet": partial(DeepONet),
+    "fno": partial(FNO),
+    "geo-fno": partial(GeoFNO),
+    "ffno": partial(FNO, transform="factorised"),
+    "fcno": partial(FNO, transform="cosine"),
+    "gnot": partial(GNOT),
+    "lno": partial(LNO),
+    "transolver": partial(TransolverXP, coordinates="none"),
+    "transolver++": partial(
+        TransolverXP, coordinates="none", slicing="gumbel", one_projection=True
+    ),
+    "transolver-xp": partial(TransolverXP),
+    "cnn": partial(SurfaceCNN),
     "hgsolver-paper": partial(
         HGSolver,
         encoder_layers=4,
@@ -23,18 +44,23 @@ OPERATORS: dict[str, partial[Any]] = {
         local_layers=0,
         neighbours=0,
     ),
-    "transolver-xp": partial(TransolverXP),
-    "transolver": partial(TransolverXP, coordinates="none"),
-    "transolver++": partial(
-        TransolverXP, coordinates="none", slicing="gumbel", one_projection=True
-    ),
+    "hgsolver": partial(HGSolver),
 }
 
 
-def build_operator(name: str, **arguments: Any) -> nn.Module:
-    """`hgsolver`, `hgsolver-paper`, `transolver-xp`, `transolver` or `transolver++`.
+def predicts_elsewhere(name: str) -> bool:
+    return getattr(OPERATORS[name].func, "predicts_elsewhere", True)
 
-    Each is `HGSolver` or `TransolverXP` with some settings, which `arguments` add to or override.
+
+def build_operator(name: str, *, elsewhere: bool = False, **arguments: Any) -> nn.Module:
+    """One of the manual's operators, with settings that `arguments` add to or override.
+
+    With `elsewhere`, one that predicts on the points that it reads, such as `transolver`, gets the
+    observations interpolated to the queries.
     """
     check_choice("operator", name, OPERATORS)
-    return OPERATORS[name](**arguments)
+    if not elsewhere or predicts_elsewhere(name):
+        return OPERATORS[name](**arguments)
+    channels, parameters = arguments["in_channels"], arguments.pop("parameter_count", 0)
+    network = OPERATORS[name](**arguments | {"in_channels": channels + parameters + 1})
+    return Carried(network, arguments["dimension"], channels, parameters)

@@ -23,10 +23,25 @@ def check_at_least(least: int, **sizes: Any) -> None:
             raise InputError(f"{name} is {size}. Make it {least} or more.")
 
 
+def check_heads(width: int, heads: int) -> None:
+    check_at_least(1, width=width, heads=heads)
+    if width % heads:
+        raise InputError(f"width is {width}. Make it a multiple of heads, {heads}.")
+
+
+def check_same_points(same: bool) -> None:
+    if not same:
+        raise InputError(
+            "This model predicts on the points that it reads, and got other queries.\n"
+            "Use HGSolver, or build it with build_operator(..., elsewhere=True)."
+        )
+
+
 def check_layers(design: SliceDesign, *, grid_axes: int, coordinates: str, slicing: str) -> None:
     """The arguments that all models of slices share."""
     width, heads = design.width, design.heads
-    check_at_least(1, width=width, heads=heads, slices=design.slices)
+    check_at_least(1, width=width, heads=heads)
+    check_at_least(0, slices=design.slices)
     if width % (2 * heads):
         raise InputError(f"width is {width}. Make it a multiple of twice heads, {2 * heads}.")
     if grid_axes not in range(4):

@@ -16,10 +16,12 @@ from eddyscope.operators._local import CloudMixing, GridMixing, LocalRead
 from eddyscope.operators._neighbours import NeighbourSearch
 from eddyscope.operators._observed import Signature, unpadded
 from eddyscope.operators._parameters import ParameterEmbedding
+from eddyscope.operators._patches import Patches, per_axis
 from eddyscope.operators._precision import full_precision
 from eddyscope.operators._quadrature import Quadrature, box_of, measure_of, tile_size, whole
 from eddyscope.operators._rotary import Rotary
 from eddyscope.operators._slicing import SliceDesign
+from eddyscope.operators._whitening import Whitening
 
 _FOURIER_FEATURES = 32
 _DILATIONS = (1, 2, 4, 8)
@@ -30,11 +32,12 @@ class Encoding:
     """All that `HGSolver.decode` needs of the observations. Its fields are not public."""
 
     points: Tensor
-    features: Tensor
+    features: Tensor  # which the slices pool
+    local: Tensor  # which the queries read, at every observation
     quadrature: Quadrature
     search: NeighbourSearch | None
     shift: Tensor | None  # the embedded parameters
-    states: tuple[Tensor, ...] | None = None  # unless the queries are to be sliced
+    states: tuple[Tensor | None, ...] | None = None  # unless the queries are to be sliced
 
 
 class HGSolver(nn.Module):
@@ -52,7 +55,7 @@ class HGSolver(nn.Module):
         parameter_count: Scalars of each sample, such as its frequency, passed as `parameters`.
         width: Features per point: a multiple of twice `heads`.
         heads: Sets of slices.
-        slices: Bases per head.
+        slices: Bases per head. 0 leaves each block its feed-forward layer alone, for ablations.
         encoder_layers: Blocks of Self-PPA.
         decoder_layers: Blocks of Cross-PPA.
         mlp_ratio: Hidden width of the feed-forward layers, as a multiple of `width`.
@@ -63,9 +66,13 @@ class HGSolver(nn.Module):
             the paper does. The joint matrix may then be indefinite, which only `fpca` takes.
         slice_queries: Take the queries as the anchors, as the paper does. A value then depends on
             the other queries, and the cost on the product of the two meshes' sizes.
+        whiten: Decorrelate the input channels, by what the first steps of training show of them.
+            It speeds learning from a series of frames.
         local_layers: Rounds of neighbourhood mixing before the slices.
         grid_axes: 0 mixes nearest neighbours. 1 to 3 mix by dilated convolution, and need
             observations on a grid with that many axes and the spacing of the training data.
+        patch: On a grid, so many observations along each axis are averaged into one, and the
+            features are interpolated back before the queries read them.
         neighbours: Observations that a point reads from. 0 turns that reading off.
         reach: The distance over which a neighbour's gate changes fastest.
         fourier_scale: Typical cycles per unit length of the position features.
@@ -96,8 +103,10 @@ class HGSolver(nn.Module):
         unit_bases: bool = True,
         one_gram: bool = True,
         slice_queries: bool = False,
+        whiten: bool = False,
         local_layers: int = 2,
         grid_axes: int = 0,
+        patch: int | Sequence[int] = 1,
         neighbours: int = 8,
         reach: float = 0.1,
         fourier_scale: float = 0.5,
@@ -121,9 +130,11 @@ class HGSolver(nn.Module):
         self.signature = Signature(dimension, in_channels, parameter_count)
         self.query_channels, self.slice_queries = query_channels, slice_queries
         self.grid_axes, self.neighbours = grid_axes, neighbours
+        self.patch = per_axis("patch", patch, grid_axes)
         self.domain, self.tile = domain, tile
 
         self.fourier = FourierFeatures(dimension, _FOURIER_FEATURES, fourier_scale)
+        self.whitening = Whitening(in_channels) if whiten and in_channels else None
         self.embed_values = nn.Linear(max(in_channels, 1), width)
         self.embed_points = nn.Linear(_FOURIER_FEATURES, width)
         self.mixing = nn.ModuleList(
@@ -134,8 +145,10 @@ class HGSolver(nn.Module):
         )
         self.encoder = nn.ModuleList(SelfBlock(design, mlp_ratio) for _ in range(encoder_layers))
         self.encoder_norm = nn.LayerNorm(width)
-        self.rotary = Rotary(design, dimension, coordinates, by_count=not unit_bases)
-        self.kernel = MeshKernel(dimension)
+        self.sliced = slices > 0
+        if self.sliced:
+            self.rotary = Rotary(design, dimension, coordinates, by_count=not unit_bases)
+            self.kernel = MeshKernel(dimension)
 
         self.embed_queries = nn.Sequential(
             nn.Linear(_FOURIER_FEATURES, width), nn.GELU(), nn.Linear(width, width)
@@ -203,21 +216,27 @@ class HGSolver(nn.Module):
         points, values, mask, measure = self.signature.observed(
             points, values, mask, weights, parameters
         )
-        if self.grid_axes and self.mixing:
+        if self.grid_axes and (self.mixing or max(self.patch) > 1):
             _checks.check_grid(grid_shape, self.grid_axes, points.shape[1])
         if anchors is not None:
             _checks.check_shape("anchors", anchors, len(points), "A", points.shape[-1])
-        tile = tile_size(self.tile, points)
-        quadrature = whole(points, mask, measure, tile)
         search = NeighbourSearch(points, mask, self.neighbours) if self.neighbours else None
+        patches = Patches.of(grid_shape, self.patch)
+        if patches.coarse != patches.fine:
+            points, values, measure = map(patches.merged, (points, values, measure[..., None]))
+            mask = measure[..., 0] > 0
+            measure = measure_of(points, mask, measure[..., 0])
+        if self.whitening:
+            values = self.whitening(values, measure)
+        quadrature = whole(points, mask, measure, tile_size(self.tile, points))
         with full_precision(points):
             shift = self.embed_parameters(parameters) if self.embed_parameters else None
 
-        features = self._embed_observed(points, values, shift, search, grid_shape)
+        features = self._embed_observed(points, values, shift, search, patches.coarse)
         for block in self.encoder:
             features = block(features, quadrature, self._rotary)
-        features = [self.encoder_norm(part) for part in features]
-        encoding = Encoding(points, torch.cat(features, dim=1), quadrature, search, shift)
+        normed = torch.cat([self.encoder_norm(part) for part in features], dim=1)
+        encoding = Encoding(points, normed, patches.spread(normed), quadrature, search, shift)
         if anchors is None and self.slice_queries:
             return encoding
         anchors = self._spread_anchors(points, mask) if anchors is None else anchors
@@ -252,7 +271,7 @@ class HGSolver(nn.Module):
 
     @property
     def _rotary(self) -> Rotary | None:
-        return None if self.rotary.method == "none" else self.rotary
+        return self.rotary if self.sliced and self.rotary.method != "none" else None
 
     def _embed_observed(
         self,
@@ -278,6 +297,8 @@ class HGSolver(nn.Module):
             return [own + self.embed_points(self.fourier(places)) for own, places in pairs]
 
     def _with_states(self, encoding: Encoding, anchors: Tensor, mask: Tensor | None) -> Encoding:
+        if not self.sliced:
+            return replace(encoding, states=(None,) * len(self.decoder))
         mask = _checks.checked_mask("query_mask", mask, anchors)
         quadrature = whole(anchors, mask, measure_of(anchors, mask), anchors.shape[1])
         measure = encoding.quadrature.measure
@@ -298,7 +319,7 @@ class HGSolver(nn.Module):
         if encoding.shift is not None:
             features = features + encoding.shift
         if self.read is not None and encoding.search is not None:
-            features = features + self.read(encoding.features, encoding.search.around(queries))
+            features = features + self.read(encoding.local, encoding.search.around(queries))
         return features
 
     def _spread_anchors(self, points: Tensor, mask: Tensor) -> Tensor:

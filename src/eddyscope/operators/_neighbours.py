@@ -1,5 +1,6 @@
 """Nearest observations, with weights that change smoothly as the set of them changes."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,12 @@ class Neighbourhood(NamedTuple):
     weights: Float[Tensor, "batch queries near"]
 
 
+@lru_cache(maxsize=1)
+def _tree(cloud: bytes, dimension: int) -> KDTree:
+    """Kept, since most data come on one mesh."""
+    return KDTree(np.frombuffer(cloud).reshape(-1, dimension))
+
+
 class NeighbourSearch:
     def __init__(
         self,
@@ -32,7 +39,10 @@ class NeighbourSearch:
         self._points, self._count = points, count
         self._real = [np.flatnonzero(row) for row in mask.cpu().numpy()]
         clouds = points.detach().cpu().double().numpy()
-        self._trees = [KDTree(cloud[real]) for cloud, real in zip(clouds, self._real, strict=True)]
+        self._trees = [
+            _tree(cloud[real].tobytes(), cloud.shape[1])
+            for cloud, real in zip(clouds, self._real, strict=True)
+        ]
 
     def around(self, queries: Float[Tensor, "batch queries dimension"]) -> Neighbourhood:
         """A weight falls to zero at the distance of the first point that is left out.

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from eddyscope.core._errors import InputError
 from eddyscope.operators import _checks
 from eddyscope.operators._blocks import SelfBlock
 from eddyscope.operators._observed import Signature, unpadded
@@ -75,7 +74,9 @@ class TransolverXP(nn.Module):
             width, heads, slices, slicing == "gumbel", grid_axes, one_projection, as_transolver=True
         )
         _checks.check_layers(design, grid_axes=grid_axes, coordinates=coordinates, slicing=slicing)
-        _checks.check_at_least(1, dimension=dimension, mlp_ratio=mlp_ratio, tile=tile)
+        _checks.check_at_least(
+            1, dimension=dimension, mlp_ratio=mlp_ratio, slices=slices, tile=tile
+        )
         _checks.check_at_least(0, layers=layers, lattice=lattice, gram_points=gram_points)
         self.signature = Signature(dimension, in_channels, parameter_count)
         self.grid_axes, self.lattice = grid_axes, lattice
@@ -162,12 +163,9 @@ class TransolverXP(nn.Module):
         mask: Tensor | None,
         grid_shape: tuple[int, ...] | None,
     ) -> None:
-        if queries is not None and not (
-            queries.shape == points.shape and torch.equal(unpadded(queries, mask), points)
-        ):
-            raise InputError(
-                "This model predicts on the points that it reads, and got other queries.\n"
-                "Use HGSolver to predict elsewhere."
+        if queries is not None:
+            _checks.check_same_points(
+                queries.shape == points.shape and torch.equal(unpadded(queries, mask), points)
             )
         if self.grid_axes:
             _checks.check_grid(grid_shape, self.grid_axes, points.shape[1])

@@ -1,5 +1,6 @@
 """What a real camera makes of the surface's rise."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -53,11 +54,19 @@ def record(simulation: Simulation, *, seed: int = 0) -> list[Recording]:
     return recordings
 
 
+def emissivity_patches(
+    shape: tuple[int, ...], pixel_size: float | Sequence[float], random: np.random.Generator
+) -> NDArray[np.float64]:
+    """A smooth image that reaches 1 or -1."""
+    white = random.standard_normal(shape)
+    patches = scipy.ndimage.gaussian_filter(white, _PATCH_SIZE / np.asarray(pixel_size))
+    return patches / np.abs(patches).max()
+
+
 def _emissivity_gain(camera: Camera, random: np.random.Generator) -> Frames:
     """Smooth patches about the emissivity, which depart from it by `emissivity_variation`."""
-    white = random.standard_normal((camera.rows, camera.columns))
-    patches = scipy.ndimage.gaussian_filter(white, _PATCH_SIZE / camera.pixel_size)
-    gain = 1 + camera.emissivity_variation * patches / np.abs(patches).max()
+    patches = emissivity_patches((camera.rows, camera.columns), camera.pixel_size, random)
+    gain = 1 + camera.emissivity_variation * patches
     return np.asarray(camera.emissivity * gain, dtype=np.float32)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from eddyscope.core._errors import InputError
-from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.operators._catalogue import OPERATORS, predicts_elsewhere
 from eddyscope.training._config import Task, TrainingConfig
 from eddyscope.training._description import Description
 from eddyscope.training._floors import linear_arguments
@@ -28,7 +28,8 @@ def describe(
     # A field is completed from some of its own values.
     if data.inputs == data.targets and survey.one_mesh and not _same_points(config):
         networks["linear"] = linear_arguments(samples.of_groups(split["training"]))
-    prior = config.model.linear_prior and "linear" in networks
+    taken = inspect.signature(OPERATORS[name]).parameters
+    prior = config.model.linear_prior and "linear" in networks and "query_channels" in taken
     found = {
         "dimension": first.observed.dimension,
         "in_channels": in_channels * (2 if prior else 1),
@@ -38,7 +39,6 @@ def describe(
         "grid_axes": _grid_axes(config, survey),
         "domain": scales["points"].apply(torch.tensor(survey.domain)).tolist(),
     }
-    taken = inspect.signature(OPERATORS[name]).parameters
     networks[name] = config.model.arguments | {k: v for k, v in found.items() if k in taken}
     return Description(
         task=Task(**{key: getattr(data, key) for key in Task.model_fields}),
@@ -65,9 +65,7 @@ def training_view(config: TrainingConfig, survey: Survey) -> RandomView:
 
 
 def _same_points(config: TrainingConfig) -> bool:
-    return bool(config.data.window) or not getattr(
-        OPERATORS[config.model.name].func, "predicts_elsewhere", True
-    )
+    return bool(config.data.window) or not predicts_elsewhere(config.model.name)
 
 
 def _one_grid(grids: set[tuple[int, ...] | None]) -> tuple[int, ...]:

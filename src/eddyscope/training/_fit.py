@@ -61,14 +61,15 @@ def fit(
     run = _resumed(model, schedule, checkpoint)
     history, trained = run.history, _for_training(model, schedule)
     checkpoints = Checkpoints(run, checkpoint)
-    started = time.monotonic() - history.seconds
+    clock = time.monotonic if schedule.clock == "wall" else time.process_time
+    started = clock() - history.seconds
     batches = _batches(training, transform, schedule, history.step, device_of(model))
 
     with closing(batches):
         while not history.finished:
             share = schedule.share_done(history.step, history.seconds)
             value = _descend(run, trained, next(batches), loss, schedule, share)
-            totals = summed(value, time.monotonic() - started)
+            totals = summed(value, clock() - started)
             value, history.seconds = (total / process_count() for total in totals)
             history.losses.append(value)
             history.step += 1

@@ -76,7 +76,8 @@ class _Plane:
     def draw(self, axes: Axes, values: Floats, title: str, **colours: Any) -> None:
         field, points = self.field, self.field.points[:, self.axes]
         axes.set_title(title, parse_math=False)
-        axes.set_xlabel(_name(self.axes[0]))
+        unit = f" ({own})" if (own := field.units.get("points")) else ""
+        axes.set_xlabel(_name(self.axes[0]) + unit)
         if len(self.axes) == 1:
             order = np.argsort(points[:, 0])
             axes.plot(points[order, 0], values[order])
@@ -94,7 +95,7 @@ class _Plane:
             size = min(40_000 / len(dots), 60)
             art = axes.scatter(x[dots], y[dots], c=values[dots], s=size, linewidths=0, **colours)
         low, high = sorted(np.ptp(points, axis=0))
-        axes.set(ylabel=_name(self.axes[1]), aspect="equal" if high < 5 * low else "auto")
+        axes.set(ylabel=_name(self.axes[1]) + unit, aspect="equal" if high < 5 * low else "auto")
         over = (
             values[self.shown].max() > colours["vmax"] or values[self.shown].min() < colours["vmin"]
         )

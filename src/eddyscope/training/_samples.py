@@ -20,14 +20,14 @@ class _Memory:
     """Keeps samples until it is full. Of shuffled epochs, the latest are no likelier to recur."""
 
     samples: dict[int, Sample] = field(default_factory=dict)
-    size: int = 0
+    room: int = field(default_factory=lambda: _MOST_BYTES_KEPT)
 
     def offer(self, number: int, sample: Sample) -> None:
-        if self.size < _MOST_BYTES_KEPT:
+        if self.room > 0:
             self.samples[number] = sample
             for own in (sample.observed, sample.target):
                 cells = [own.cells.connectivity] if own.cells else []
-                self.size += sum(a.nbytes for a in (own.points, *cells, *own.values.values()))
+                self.room -= sum(a.nbytes for a in (own.points, *cells, *own.values.values()))
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,10 @@ class Samples(Sequence[Sample]):
             _check_finite(entry, sample)
             self._memory.offer(entry.number, sample)
         return sample
+
+    def unkept(self) -> "Samples":
+        """For samples that are as quick to read again."""
+        return replace(self, _memory=_Memory(room=0))
 
     def of_groups(self, keys: Sequence[str]) -> "Samples":
         chosen = set(keys)

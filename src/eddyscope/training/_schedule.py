@@ -21,12 +21,14 @@ class Schedule(Settings):
     """AdamW, by default with a short warm-up and then a cosine decay.
 
     `epochs` replaces `steps`. With `minutes`, the decay also keeps pace with the clock, so the run
-    ends in time. `batch_size` is that of each process.
+    ends in time. The `processor` clock counts only this process's work, whatever else the
+    computer does. `batch_size` is that of each process.
     """
 
     steps: Count = 2000
     epochs: Positive | None = None
     minutes: Positive | None = None
+    clock: Literal["wall", "processor"] = "wall"
     batch_size: Count = 8
     learning_rate: Positive = 2e-3
     weight_decay: NonNegative = 1e-2
