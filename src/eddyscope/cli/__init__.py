@@ -8,6 +8,7 @@ import typer
 
 import eddyscope
 from eddyscope.cli import (
+    _benchmark,
     _build_model,
     _calibrate,
     _convert,
@@ -39,6 +40,7 @@ for _command in (
     _train.train,
     _evaluate.evaluate,
     _predict.predict,
+    _benchmark.benchmark,
     _info.info,
     _convert.convert,
 ):

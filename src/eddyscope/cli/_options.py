@@ -9,8 +9,8 @@ Out = Annotated[Path, Option("--out", metavar="DIR", help="The folder to write t
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, Option(min=0, help="Of the random draws.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
-Workers = Annotated[int | None, Option(min=1, help="Solves at a time. By default, one per core.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster to solve on.")]
+Workers = Annotated[int | None, Option(min=1, help="Jobs at a time. By default, one per core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster to work on.")]
 
 Fps = Annotated[float | None, Option(help="Frames per second.")]
 PixelMm = Annotated[float | None, Option(help="A pixel's width on the specimen.")]

@@ -1,0 +1,1 @@
+"""Aletheia's four tasks, and the sizing of its appendix D."""

@@ -1,0 +1,94 @@
+"""Appendix D: a 3D convolutional network reads the crack from a reconstructed source."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from eddyscope.benchmarks._aletheia._tasks import Task
+from eddyscope.benchmarks._network import predictor
+from eddyscope.benchmarks._problem import Predictor, Scores
+from eddyscope.core._field import Field, Floats, Sample
+from eddyscope.core._settings import MM
+from eddyscope.operators._baselines._grid import Grid
+from eddyscope.operators._local import GridMixing
+from eddyscope.training._fit import fit
+from eddyscope.training._losses import mean_squared
+from eddyscope.training._samples import Samples
+from eddyscope.training._schedule import Schedule
+
+SIZES = {"angle": "°", "length": "mm", "depth": "mm", "width": "mm"}
+
+_BOX_MM, _VOXELS = ((-15, -10, -6), (15, 10, 0)), (31, 3, 7)
+_WIDTH, _DILATIONS = 16, (1, 1, 2, 2)
+
+
+class _Sizer(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lift = nn.Linear(3, _WIDTH)
+        self.layers = nn.ModuleList(GridMixing(3, _WIDTH, dilation) for dilation in _DILATIONS)
+        self.head = nn.Sequential(
+            nn.Linear(2 * _WIDTH * _VOXELS[2], 4 * _WIDTH),
+            nn.GELU(),
+            nn.Linear(4 * _WIDTH, len(SIZES)),
+        )
+
+    def forward(self, points: Tensor, values: Tensor, queries: Tensor, **_: Any) -> Tensor:
+        """The crack may lie anywhere along x, so each depth is pooled over its plane."""
+        features = self.lift(torch.cat([values, points[..., 1:]], dim=-1))
+        for layer in self.layers:
+            features = layer(features, _VOXELS)
+        planes = features.unflatten(1, (-1, _VOXELS[2]))
+        return self.head(torch.cat([planes.mean(dim=1), planes.amax(dim=1)], -1).flatten(1))[
+            :, None
+        ]
+
+
+def _sizes(task: Task, samples: Samples) -> Floats:
+    cracks = [task.which(entry.number)[0].cracks[0] for entry in samples.entries]
+    return np.array([[c.dip_deg, c.slant_length / MM, c.depth / MM, c.width_mm] for c in cracks])
+
+
+def _voxels(task: Task, source: Floats) -> Field:
+    """Of unit mean square, since the power says more of the frequency than of the crack."""
+    points = torch.tensor(task.points.points / MM, dtype=torch.float32)
+    grid = Grid.even(_BOX_MM, _VOXELS, points)
+    low, high = points.new_tensor(_BOX_MM)
+    inside = ((points > low - 0.5) & (points < high + 0.5)).all(dim=1)
+    own = points[None, inside], torch.tensor(source, dtype=torch.float32)[None, inside]
+    means = grid.spread(*own, torch.ones_like(own[0][..., 0]))[0, ..., 0].flatten()
+    return Field(
+        points=((grid.nodes - low) / (high - low)).flatten(0, -2).numpy(),
+        values={"source": (means / means.square().mean().sqrt().clamp_min(1e-30)).numpy()},
+    )
+
+
+def judge_by_sizing(
+    predict: Predictor, samples: Samples, *, task: Task, training: Samples, schedule: Schedule
+) -> Scores:
+    """The sizer learns from the same model's reconstructions of the training set."""
+    known, truth = _sizes(task, training), _sizes(task, samples)
+    middle, spread = known.mean(axis=0), known.std(axis=0)
+    learnt, tested = (
+        [
+            Sample(
+                observed=_voxels(task, predict(sample)),
+                target=Field(points=np.zeros((1, 3)), values={"sizes": own[None]}),
+            )
+            for sample, own in zip(part, (sizes - middle) / (spread + 1e-9), strict=True)
+        ]
+        for part, sizes in [(training, known), (samples, truth)]
+    )
+    torch.manual_seed(schedule.seed)
+    sizer = _Sizer()
+    fit(sizer, learnt, learnt[:1], schedule, loss=mean_squared)
+    errors = middle + spread * np.vstack([predictor(sizer)(own) for own in tested]) - truth
+    squares = np.square(errors).mean(axis=0)
+    kinds = {"mae": np.abs(errors).mean(axis=0), "rmse": np.sqrt(squares), "mse": squares}
+    return {
+        f"{size}_{kind}": float(value)
+        for kind, values in kinds.items()
+        for size, value in zip(SIZES, values, strict=True)
+    }

@@ -1,0 +1,105 @@
+"""Which specimens and frequencies a model is trained and tested on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eddyscope.benchmarks._aletheia._specimens import Specimen
+from eddyscope.benchmarks._aletheia._studies import SHIFTS
+from eddyscope.core._errors import InputError
+from eddyscope.core._families import FAMILIES
+
+FREQUENCIES = ("high", "low", "middle", "all-but-one")
+
+Pairs = list[tuple[int, int]]  # of a specimen's place in the list, and a frequency's
+
+_VALIDATION, _TEST = 0.1, 0.2
+_PUBLISHED_COUNTS = 480, 120
+
+
+def split(
+    specimens: Sequence[Specimen], held_out: str, protocol: str
+) -> tuple[Pairs, Pairs, Pairs]:
+    """Training, validation and test sets, which are the same for every model and seed."""
+    kept, held = _frequencies(specimens[0].frequencies, held_out)
+    unseen = _unseen(specimens, held_out)
+    if protocol == "published":
+        return _published(len(specimens), unseen, kept, held)
+    groups = [specimen.group for specimen in specimens]
+    others = sorted(set(groups) - {groups[place] for place in unseen})
+    others = np.random.default_rng(0).permutation(others).tolist()
+    if len(others) < (least := 2 if unseen else 3):
+        raise InputError(
+            f"The data hold {len(others)} different specimens to split, and it takes {least}.\n"
+            "Generate more of them."
+        )
+    tested = 0 if unseen else max(round(_TEST * len(others)), 1)
+    watched = tested + max(round(_VALIDATION * len(others)), 1)
+    training, validation, test = (
+        [place for place, group in enumerate(groups) if group in own]
+        for own in map(set, (others[watched:], others[tested:watched], others[:tested]))
+    )
+    return _pairs(training, kept), _pairs(validation, kept), _pairs(unseen or test, held)
+
+
+def _pairs(places: Sequence[int], frequencies: Sequence[int]) -> Pairs:
+    return [(place, frequency) for place in places for frequency in frequencies]
+
+
+def _published(
+    count: int, unseen: list[int], kept: list[int], held: list[int]
+) -> tuple[Pairs, Pairs, Pairs]:
+    """Files are shuffled, so a test crack is a training crack too. There is no validation set."""
+    random, others = np.random.default_rng(42), sorted(set(range(count)) - set(unseen))
+    training, test = (
+        [own[place] for place in random.permutation(len(own))]
+        for own in (_pairs(others, kept), _pairs(unseen or others, held))
+    )
+    if kept == held and not unseen:
+        tested = max(round(_TEST * len(training)), 1)
+        training, test = training[tested:], training[:tested]
+    if not training:
+        raise InputError("The data hold one file, and a split takes two.\nGive it more of them.")
+    training, test = training[: _PUBLISHED_COUNTS[0]], test[: _PUBLISHED_COUNTS[1]]
+    return training, training[: len(test)], test
+
+
+def _frequencies(frequencies: Sequence[float], held_out: str) -> tuple[list[int], list[int]]:
+    """The places of those for training, and of those for the test."""
+    rising = np.argsort(frequencies).tolist()
+    if held_out not in FREQUENCIES:
+        return rising, rising
+    if len(rising) < 3:
+        raise InputError(
+            f"The data have {len(rising)} frequencies, and --held-out {held_out} takes three.\n"
+            "Generate them with more."
+        )
+    count, middle = max(round(_TEST * len(rising)), 1), (len(rising) - 1) // 2
+    held = {
+        "high": rising[-count:],
+        "low": rising[:count],
+        "middle": rising[(len(rising) - count) // 2 :][:count],
+        "all-but-one": rising[:middle] + rising[middle + 1 :],
+    }[held_out]
+    return [place for place in rising if place not in held], held
+
+
+def _unseen(specimens: Sequence[Specimen], held_out: str) -> list[int]:
+    """Those of a held-out family, or with another condition than the first dataset's."""
+    if held_out in FAMILIES:
+        places = [n for n, own in enumerate(specimens) if own.family == held_out]
+        remedy = "that holds this family and another"
+    elif held_out in SHIFTS:
+        usual = specimens[0].conditions.get(held_out)
+        places = [n for n, own in enumerate(specimens) if own.conditions.get(held_out) != usual]
+        remedy = (
+            f"twice: to train on, and then with another specimen.{next(iter(SHIFTS[held_out]))}"
+        )
+    else:
+        return []
+    if len(places) in (0, len(specimens)):
+        raise InputError(
+            f"--held-out {held_out} leaves no specimen to {'train' if places else 'test'} on.\n"
+            f"Pass --data {remedy}."
+        )
+    return places

@@ -1,0 +1,233 @@
+"""The suite `aletheia`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+from eddyscope.benchmarks._aletheia._arrays import Arrays
+from eddyscope.benchmarks._aletheia._sizing import SIZES, judge_by_sizing
+from eddyscope.benchmarks._aletheia._specimens import WHERE, Specimen, specimens_in
+from eddyscope.benchmarks._aletheia._splits import FREQUENCIES, split
+from eddyscope.benchmarks._aletheia._studies import studies
+from eddyscope.benchmarks._aletheia._tasks import TASKS, Task, extrapolation
+from eddyscope.benchmarks._problem import (
+    STANDARDISED,
+    Column,
+    Kind,
+    Option,
+    Problem,
+    Published,
+    Sets,
+    Suite,
+    numbered,
+    unchanged,
+)
+from eddyscope.benchmarks._recipes import cpu_schedule
+from eddyscope.benchmarks._request import Case, Run, Source
+from eddyscope.benchmarks._storage import digest_of
+from eddyscope.benchmarks._workers import Workers
+from eddyscope.core._errors import InputError
+from eddyscope.core._families import FAMILIES
+from eddyscope.simulation._generate import generate
+from eddyscope.training._losses import mean_squared, relative_l2
+from eddyscope.training._schedule import Schedule
+
+_log = logging.getLogger(__name__)
+
+_CONVERT = "eddyscope.benchmarks._aletheia._arrays:convert_all"
+_CONVERTED_TOGETHER = 100
+_SIZER_SHARE = 0.2  # of the minutes of the model whose source it reads
+_HELD_OUT = {
+    "none": "all frequencies",
+    **{name: f"{name} frequencies held out" for name in FREQUENCIES},
+    "all-but-one": "all frequencies but one held out",
+    **{name: f"the family {name} held out" for name in FAMILIES},
+    "material": "another material held out",
+    "initial": "another initial temperature held out",
+    "boundary": "another convection held out",
+}
+_ERRORS = {
+    "crack_nrmse": "Crack's nRMSE",
+    "nrmse": "nRMSE",
+    "mse": "MSE",
+    "ssim": "SSIM",
+    "rmse": "RMSE",
+    "crmse": "cRMSE",
+    "max_error": "Max",
+    "brmse": "bRMSE",
+    **{f"frmse_{band}": f"fRMSE {band}" for band in ("low", "middle", "high")},
+}
+
+
+class Aletheia(Suite):
+    options = {  # noqa: RUF012
+        "task": Option((*TASKS, "sizing"), tuple(TASKS)),
+        "points": Option(("irregular", "regular"), ("irregular", "regular")),
+        "held_out": Option(tuple(_HELD_OUT), ("none",)),
+        "protocol": Option(("strict", "published"), ("strict",)),
+    }
+
+    def title(self, case: Case) -> str:
+        task = case["task"]
+        unit = "" if task == "sizing" else " in W/cm³" if task.endswith("Q") else " in K"
+        return (
+            f"{'Sizing from S2Q' if task == 'sizing' else task} on {case['points']} points, "
+            f"{_HELD_OUT[case['held_out']]}: "
+            + (f"strict{unit}" if case["protocol"] == "strict" else "published, standardised")
+        )
+
+    def columns(self, case: Case) -> Sequence[Column]:
+        if case["task"] != "sizing":
+            return [Column(*pair) for pair in _ERRORS.items()]
+        return [
+            Column(f"{size}_{kind}", f"{size.title()} {kind.upper()} ({SIZES[size]})")
+            for kind in ("mae", "rmse")
+            for size in sorted(SIZES, key="depth".__ne__)
+        ]
+
+    def kind(self, case: Case) -> Kind:
+        return "surface" if case["task"] in ("S2Q", "sizing") else "volume"
+
+    def floors(self, case: Case) -> tuple[str, ...]:
+        own = ("pointwise",) if self.kind(case) == "volume" else ()
+        return (*super().floors(case), *own, *["extrapolation"] * (case["task"] == "T2T"))
+
+    def references(self, case: Case) -> tuple[str, ...]:
+        return ("true-source",) if case["task"] == "sizing" else ()
+
+    def paper(self, case: Case) -> Published:
+        """Appendix F. Its Transolver takes even the regular points as a cloud."""
+        sizes = {"width": 256, "layers": 8, "heads": 8, "slices": 32, "mlp_ratio": 2}
+        return Published(
+            schedule=Schedule(
+                epochs=200,
+                batch_size=1,
+                learning_rate=1e-4,
+                weight_decay=0,
+                gradient_clip=0,
+                decay="one_cycle",
+                cycle_divisors=(25, 1000),
+            ),
+            slices=sizes | ({} if self.kind(case) == "surface" else {"grid_axes": 0}),
+            others={"grid_axes": 0},
+            standardised=STANDARDISED if case["protocol"] == "strict" else (),
+            seeds=5,
+        )
+
+    def check(self, source: Source) -> None:
+        if source.preset == "paper" and not source.given:
+            raise InputError(f"The preset paper simulates no data of its own.\n{WHERE}")
+        for folder in source.given:
+            _specimens(folder)
+
+    def prepare(self, case: Case, source: Source, workers: Workers) -> str:
+        for name, study in {} if source.given else studies(case, source.preset).items():
+            if name not in source.made:
+                generate(
+                    study,
+                    source.work / name,
+                    workers=workers.count,
+                    scheduler=workers.scheduler,
+                    progress=workers.progress,
+                )
+                source.made.add(name)
+        task = _task(case, source)
+        _check_suits(case, task.specimens)
+        pairs = split(task.specimens, case["held_out"], case["protocol"])
+        used = [task.specimens[n] for n in sorted({n for own in pairs for n, _ in own})]
+        sound = {own.sound.key: own.sound for own in used if own.sound}
+        work = [(task.volume, own) for own in (*sound.values(), *used)]
+        work += [(task.surface, own) for own in used if self.kind(case) == "surface"]
+        for arrays in {id(arrays): arrays for arrays, _ in work}.values():
+            arrays.choose_points()
+        work = [(arrays, own) for arrays, own in work if not arrays.has(own)]
+        if len(work) < _CONVERTED_TOGETHER / 4:
+            for arrays, specimen in work:
+                arrays.convert(specimen)
+        else:
+            starts = range(0, len(work), _CONVERTED_TOGETHER)
+            workers.finish("Converting", _CONVERT, [work[n:][:_CONVERTED_TOGETHER] for n in starts])
+        return digest_of([specimen.key for specimen in used])
+
+    def problem(self, run: Run) -> Problem:
+        case, strict = run.case, run.case["protocol"] == "strict"
+        task, folder = _task(case, run.source), _folders(case, run.source)[0]
+        sets = Sets(
+            *(
+                numbered(folder, [task.number(*pair) for pair in pairs], task.sample)
+                for pairs in split(task.specimens, case["held_out"], case["protocol"])
+            )
+        )
+        squared = not strict or run.source.preset == "paper"
+        problem = Problem(
+            sets=sets,
+            judge=partial(task.judge, training=sets.training),
+            view=task.through_camera if strict and self.kind(case) == "surface" else unchanged,
+            loss=mean_squared if squared else relative_l2,
+            loss_is_standardised=squared,
+            rules={"extrapolation": extrapolation, "true-source": lambda s: s.target.channels()},
+            picture=task.picture,
+        )
+        if case["task"] != "sizing":
+            return problem
+        schedule = {
+            "smoke": Schedule(steps=2),
+            "cpu": cpu_schedule(run.minutes * _SIZER_SHARE, {"learning_rate": 3e-3}),
+            "paper": Schedule(epochs=200),
+        }[run.source.preset].model_copy(update={"seed": run.seed, "keep": "last"})
+        training = problem.seen(sets.training)
+        return replace(
+            problem, judge=partial(judge_by_sizing, task=task, training=training, schedule=schedule)
+        )
+
+
+def _specimens(folder: Path) -> list[Specimen]:
+    return _listed(folder, folder.stat().st_mtime_ns if folder.exists() else 0)
+
+
+@cache
+def _listed(folder: Path, changed: int) -> list[Specimen]:
+    return specimens_in(folder)
+
+
+def _folders(case: Case, source: Source) -> Sequence[Path]:
+    return source.given or [source.work / name for name in studies(case, source.preset)]
+
+
+def _task(case: Case, source: Source) -> Task:
+    found = [own for folder in _folders(case, source) for own in _specimens(folder)]
+    specimens = list({specimen.key: specimen for specimen in found}.values())
+    published, smoke = case["protocol"] == "published", source.preset == "smoke"
+    if case["task"] == "sizing":
+        specimens = [own for own in specimens if len(own.cracks) == 1] or specimens
+    if smoke:  # a few of each kind
+        kinds = [(own.family, str(own.conditions)) for own in specimens]
+        specimens = [own for n, own in enumerate(specimens) if kinds[:n].count(kinds[n]) < 3]
+    volume, surface = (
+        Arrays(source.work, specimens[0], name, published, smoke)
+        for name in (case["points"], "surface")
+    )
+    return Task("S2Q" if case["task"] == "sizing" else case["task"], specimens, volume, surface)
+
+
+def _check_suits(case: Case, specimens: Sequence[Specimen]) -> None:
+    first = specimens[0]
+    for specimen in specimens:
+        if (specimen.frequencies, specimen.point_sets) != (first.frequencies, first.point_sets):
+            raise InputError(
+                f"{specimen.place} has other frequencies or point sets than {first.place}.\n"
+                "Leave out one of them."
+            )
+    if case["task"] == "sizing" and len(first.cracks) != 1:
+        raise InputError(
+            f"{first.place} does not say what crack it has, and sizing needs that.\n"
+            "Pass --data with a folder that `eddyscope generate aletheia` wrote."
+        )
+    if case["protocol"] == "strict" and first.sound is None:
+        _log.warning(
+            "A download has its own heat source and cracks, and no sound specimen. So `strict` "
+            "changes only the split, the scaling, the camera and the metrics, and gives no error "
+            "of the crack's part."
+        )

@@ -1,0 +1,121 @@
+"""A whole benchmark: prepare the data, do the runs that are missing, and write the tables."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._perform import checkpoint_of, settings_of
+from eddyscope.benchmarks._plan import plan
+from eddyscope.benchmarks._request import Benchmark, Run, name_of
+from eddyscope.benchmarks._results import FILE_NAME, FORMAT_VERSION, Results
+from eddyscope.benchmarks._tables import tables
+from eddyscope.benchmarks._workers import Workers
+from eddyscope.core._files import PathLike, owning, write_text
+from eddyscope.core._progress import Progress, silent
+from eddyscope.jobs._isolation import JobError
+
+_log = logging.getLogger(__name__)
+
+_PERFORM = "eddyscope.benchmarks._perform:perform_all"
+_WITH_SCORING = 1.15  # times the minutes of training
+
+
+@dataclass(frozen=True)
+class Report:
+    """All that the folder now holds, from this call and from earlier ones."""
+
+    results: list[dict[str, Any]]
+    tables: str  # Markdown
+    failed: dict[str, str]  # the cause, by run; the next call tries these again
+
+
+def benchmark(
+    request: Benchmark,
+    out: PathLike,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Report:
+    """Do those of the request's runs that the folder `out` does not hold yet.
+
+    It ends with `results.json`, `tables.md` and `figures` there. A cluster's workers must see that
+    folder and the data.
+    """
+    folder = Path(out)
+    runs = plan(request, folder)
+    first, suite = runs[0], SUITES[runs[0].suite]
+    minutes = first.minutes if request.preset == "cpu" else None
+    suite.check(first.source)
+    header = {"format_version": FORMAT_VERSION, "kind": "benchmark", "suite": first.suite}
+    settings = header | {"preset": request.preset, "minutes": minutes}
+    with owning(folder, marker=FILE_NAME, settings=settings, growing=("results",)):
+        results, pool = Results(folder), Workers(workers, scheduler, progress)
+        missing, digests = _missing(runs, results), {}
+        # Data that would be generated are not, just to be compared.
+        for run in runs if request.data else missing:
+            if (name := name_of(run.case)) not in digests:
+                digests[name] = suite.prepare(run.case, run.source, pool)
+            results.check(run, digests[name])
+        if request.preset == "paper":
+            pool = Workers(workers or 1, scheduler, progress)
+        _announce(missing, pool)
+
+        def report() -> str:
+            text = tables(suite, results.all, preset=request.preset, minutes=minutes)
+            write_text(folder / "tables.md", f"# Results of `{first.suite}`\n\n{text}")
+            return text
+
+        failed, done = {}, len(runs) - len(missing)
+        for later in (False, True):
+            stage = [run for run in missing if bool(suite.needs(run.case)) == later]
+            for job, outcomes in pool.results(_PERFORM, _jobs(stage, pool)):
+                for place, run in enumerate(job):
+                    if isinstance(outcomes, JobError):
+                        failed[name := f"{name_of(run.case)}/{run.model}-{run.seed}"] = str(
+                            outcomes
+                        )
+                        _log.warning("%s failed: %s", name, outcomes)
+                    else:
+                        results.add(run, digests[name_of(run.case)], outcomes[place])
+                        if checkpoint := checkpoint_of(run):
+                            checkpoint.unlink(missing_ok=True)
+                report()
+                progress("Running", done := done + len(job), len(runs))
+        return Report(results.all, report(), failed)
+
+
+def _missing(runs: Sequence[Run], results: Results) -> list[Run]:
+    """With those whose predictions a missing run needs, if these are gone."""
+    suite = SUITES[runs[0].suite]
+    unfinished = [run for run in runs if results.of(run) is None]
+    needed = {run.file(".npy", case) for run in unfinished for case in suite.needs(run.case)}
+    gone = {path for path in needed if not path.exists()}
+    return [run for run in runs if run in unfinished or run.file(".npy") in gone]
+
+
+def _jobs(runs: Sequence[Run], pool: Workers) -> list[list[Run]]:
+    """A process takes longer to start than a run of the smoke preset, so those share a few."""
+    if runs and runs[0].source.preset == "smoke":
+        count = min(pool.at_a_time, math.ceil(len(runs) / 20))
+        return [list(runs[start::count]) for start in range(count)]
+    return [[run] for run in runs]
+
+
+def _announce(runs: Sequence[Run], pool: Workers) -> None:
+    networks = [run for run in runs if settings_of(run) is not None]
+    if networks and networks[0].source.preset == "cpu":
+        rounds = len(networks) if pool.scheduler else math.ceil(len(networks) / pool.at_a_time)
+        minutes = rounds * networks[0].minutes * _WITH_SCORING
+        _log.info(
+            "Expect about %s %s, for %d to train. If it stops, the same command goes on.",
+            f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min",
+            "of one core, shared among the cluster's"
+            if pool.scheduler
+            else f"with {pool.at_a_time} at a time",
+            len(networks),
+        )

@@ -1,0 +1,1 @@
+"""The three benchmarks whose data follow from their equations."""

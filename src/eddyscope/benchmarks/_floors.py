@@ -1,0 +1,137 @@
+"""Estimators that need no network. Each is fitted to a problem's training set."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from eddyscope.benchmarks._problem import Predictor, Problem
+from eddyscope.benchmarks._sparse import Drawn, Index
+from eddyscope.core._field import Floats, Sample
+
+_MOST_SAMPLES, _MOST_VALUES = 1200, 400_000_000
+_POINTWISE_SAMPLES = 200
+_FIRST = 8  # samples, which show whether all have the same number of points
+_RIDGES = 10.0 ** np.arange(-10, 1.1, 0.5)  # of the mean eigenvalue
+_VALIDATION_SAMPLES = 40
+_COLUMNS_AT_ONCE = 8192
+
+
+def some(samples: Sequence[Sample], count: int) -> list[int]:
+    """The places of at most `count` samples, from all over the set."""
+    return sorted(np.random.default_rng(0).permutation(len(samples))[:count].tolist())
+
+
+def _one_layout(samples: Sequence[Sample]) -> bool:
+    return len({(len(s.observed.points), len(s.target.points)) for s in samples[:_FIRST]}) == 1
+
+
+def _asked(sample: Sample) -> Index | slice:
+    return sample.asked if isinstance(sample, Drawn) else slice(None)
+
+
+def mean(problem: Problem) -> Predictor:
+    """At each point, or over all points where meshes differ in size."""
+    training = problem.sets.training
+    if _one_layout(training):
+        field = sum(s.target.channels().astype(float) for s in training) / len(training)
+        return lambda sample: np.asarray(field)[_asked(sample)]
+    level = np.mean([sample.target.channels().mean(axis=0) for sample in training], axis=0)
+    return lambda sample: np.tile(level, (len(sample.target.points), 1))
+
+
+def pointwise(problem: Problem) -> Predictor:
+    """Least squares from a point's own place and inputs to its outputs."""
+
+    def terms(sample: Sample) -> Floats:
+        points, observed = sample.target.points, sample.observed
+        own = [observed.channels()] if np.array_equal(observed.points, points) else []
+        return np.column_stack([np.ones(len(points)), points, *own])
+
+    seen = problem.seen(problem.sets.training)
+    chosen = (seen[place] for place in some(seen, _POINTWISE_SAMPLES))
+    pairs = ((terms(sample), sample.target.channels()) for sample in chosen)
+    gram, moments = (sum(own) for own in zip(*((x.T @ x, x.T @ y) for x, y in pairs), strict=True))
+    weights = np.linalg.lstsq(gram, moments, rcond=1e-14)[0]
+    return lambda sample: terms(sample) @ weights
+
+
+class _Ridge:
+    """From a sample's whole input, and its points if they vary, to its whole target.
+
+    On some of the input's points, it is Gaussian conditioning under the training covariance.
+    """
+
+    def __init__(self, samples: Sequence[Sample]):
+        first = samples[0].observed
+        self._moves = any(
+            not np.array_equal(s.observed.points, first.points) for s in samples[:_FIRST]
+        )
+        shapes = self._terms(samples[0]).shape, samples[0].target.channels().shape
+        chosen = some(samples, min(_MOST_SAMPLES, _MOST_VALUES // sum(map(math.prod, shapes))))
+        self._inputs, self._targets = (np.empty((len(chosen), *own), np.float32) for own in shapes)
+        for row, sample in enumerate(samples[n] for n in chosen):
+            self._inputs[row], self._targets[row] = self._terms(sample), sample.target.channels()
+        self._means = self._inputs.mean(axis=0), self._targets.mean(axis=0)
+        self._inputs -= self._means[0]
+        self._targets -= self._means[1]
+        self._whole: tuple[Floats, Floats] | None = None
+
+    def _terms(self, sample: Sample) -> Floats:
+        observed = sample.observed
+        constants = np.empty(0) if sample.parameters is None else sample.parameters
+        shared = np.broadcast_to(constants, (len(observed.points), len(constants)))
+        return np.hstack(
+            [observed.points[:, : None if self._moves else 0], observed.channels(), shared]
+        )
+
+    def predictions(self, sample: Sample, ridges: Floats) -> Floats:
+        """One for each of `ridges`."""
+        seen = sample.seen if isinstance(sample, Drawn) else slice(None)
+        inputs = self._inputs[:, seen].reshape(len(self._inputs), -1)
+        if self._whole is None or isinstance(sample, Drawn):
+            self._whole = _spectrum(inputs)
+        sizes, directions = self._whole
+        departure = (self._terms(sample) - self._means[0][seen]).ravel()
+        likeness = sum(
+            part @ own for part, own in zip(*map(_blocks, (inputs, departure)), strict=True)
+        )
+        shrunk = likeness @ directions / (sizes + ridges[:, None] * sizes.mean() + 1e-300)
+        weights = (shrunk @ directions.T).astype(np.float32)
+        return (self._means[1] + np.tensordot(weights, self._targets, 1))[:, _asked(sample)]
+
+
+def _blocks(array: Floats) -> Iterator[Floats]:
+    """Of its last axis, in double precision."""
+    for start in range(0, array.shape[-1], _COLUMNS_AT_ONCE):
+        yield array[..., start : start + _COLUMNS_AT_ONCE].astype(float)
+
+
+def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of the rows' Gram matrix, less its null space."""
+    if rows.shape[1] < len(rows):
+        directions, roots, _ = np.linalg.svd(rows.astype(float), full_matrices=False)
+        return roots**2, directions
+    sizes, directions = np.linalg.eigh(sum(part @ part.T for part in _blocks(rows)))
+    kept = sizes >= 1e-12 * sizes[-1]
+    return sizes[kept], directions[:, kept]
+
+
+def linear(problem: Problem) -> Predictor:
+    """Ridge regression, with the ridge that does best on validation samples."""
+    training, validation = problem.sets.training, problem.seen(problem.sets.validation)
+    if not _one_layout(training):
+        return pointwise(problem)
+    ridge = _Ridge(training if isinstance(validation[0], Drawn) else problem.seen(training))
+    errors = np.zeros(len(_RIDGES))
+    for sample in (validation[n] for n in some(validation, _VALIDATION_SAMPLES)):
+        misses = ridge.predictions(sample, _RIDGES) - sample.target.channels()
+        errors += np.linalg.norm(misses, axis=(1, 2))
+    return lambda sample: ridge.predictions(sample, _RIDGES[[errors.argmin()]])[0]
+
+
+FLOORS: dict[str, Callable[[Problem], Predictor]] = {
+    "mean": mean,
+    "linear": linear,
+    "pointwise": pointwise,
+}

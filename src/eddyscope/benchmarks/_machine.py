@@ -1,0 +1,37 @@
+"""The computer that a run is timed on."""
+
+import ctypes
+import platform
+from pathlib import Path
+
+import torch
+
+from eddyscope.jobs._cluster import core_count
+
+_TRIM_THRESHOLD, _MMAP_MAX = -1, -4  # glibc's names for two settings of its allocator
+
+
+def dedicate(*, all_cores: bool) -> None:
+    """Set up a process that does nothing but runs.
+
+    Memory that is handed back after each step has to be faulted in again, and numbers below the
+    normal range are slow. Either can take longer than a small model's arithmetic.
+    """
+    if all_cores:
+        torch.set_num_threads(core_count())
+    torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        allocator = ctypes.CDLL(None)
+        allocator.mallopt(_MMAP_MAX, 0)
+        allocator.mallopt(_TRIM_THRESHOLD, 2**30)
+
+
+def hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    threads = torch.get_num_threads()
+    name = names[0] if names else platform.processor() or platform.machine()
+    return f"{name}, {threads} thread{'s' * (threads > 1)}"

@@ -1,0 +1,110 @@
+"""A recipe's network, built for a problem and trained on it."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from eddyscope.benchmarks._floors import some
+from eddyscope.benchmarks._problem import Predictor, Problem
+from eddyscope.benchmarks._recipes import Recipe, taken_by
+from eddyscope.core._field import Floats, Sample
+from eddyscope.operators._catalogue import predicts_elsewhere
+from eddyscope.training._batch import Batch
+from eddyscope.training._checkpoint import History
+from eddyscope.training._config import Task
+from eddyscope.training._description import Description
+from eddyscope.training._devices import device_of
+from eddyscope.training._fit import fit
+from eddyscope.training._losses import standardised
+from eddyscope.training._model import Model
+from eddyscope.training._scale import Moments, Scale
+from eddyscope.training._views import RandomView
+
+_SCALED_SAMPLES, _SCALED_VALUES = 1000, 40_000_000
+_WATCHED = 2  # validation samples for the curve; the last weights count
+
+
+def trained(
+    problem: Problem, recipe: Recipe, device: torch.device, checkpoint: Path | None
+) -> tuple[Model, History]:
+    torch.manual_seed(recipe.schedule.seed)
+    model = Model(_description(problem, recipe)).to(device)
+    arguments, loss = model.description.networks[recipe.operator], problem.loss
+    if problem.loss_is_standardised:
+        deviation = model.description.normalisation["outputs"].deviation
+        loss = standardised(loss, torch.tensor(deviation))
+    in_place = not (predicts_elsewhere(recipe.operator) or arguments["elsewhere"])
+    on_grid = bool(arguments.get("grid_axes"))
+    thinned = RandomView(
+        Task(observed_fraction=1 if on_grid or in_place else recipe.observed),
+        None if problem.loss_needs_grid or (in_place and on_grid) else recipe.queries,
+        same_points=in_place,
+    )
+    history = fit(
+        model,
+        problem.sets.training,
+        [problem.sets.validation[n] for n in some(problem.sets.validation, _WATCHED)],
+        recipe.schedule,
+        loss=loss,
+        transform=lambda sample, random: thinned(problem.view(sample, random), random),
+        checkpoint=checkpoint,
+    )
+    return model, history
+
+
+def predictor(model: nn.Module) -> Predictor:
+    @torch.no_grad()
+    def predict(sample: Sample) -> Floats:
+        return Batch.of([sample]).to(device_of(model)).through(model)[0].cpu().numpy()
+
+    return predict
+
+
+def _description(problem: Problem, recipe: Recipe) -> Description:
+    first = problem.seen(problem.sets.training)[0]
+    scales, box = _scales(problem, recipe)
+    same = np.array_equal(first.observed.points, first.target.points)
+    # Of the models with a form for structured meshes, only HGSolver can answer off that mesh.
+    stays_on_grid = recipe.observed == 1 if "hgsolver" in recipe.operator else same
+    found = {
+        "dimension": first.observed.dimension,
+        "in_channels": len(scales["inputs"].mean),
+        "out_channels": len(scales["outputs"].mean),
+        "parameter_count": 0 if first.parameters is None else len(first.parameters),
+        "grid_axes": len(first.observed.grid_shape or ()) if stays_on_grid else 0,
+        "domain": scales["points"].apply(torch.tensor(box)).tolist(),
+    }
+    arguments = taken_by(recipe.operator, found) | recipe.arguments | {"elsewhere": not same}
+    return Description(
+        task=Task(inputs=tuple(first.observed.values), targets=tuple(first.target.values)),
+        inputs=first.observed.components,
+        outputs=first.target.components,
+        units={**first.observed.units, **first.target.units},
+        normalisation=scales,
+        networks={recipe.operator: arguments},
+        linear_prior=False,
+    )
+
+
+def _scales(problem: Problem, recipe: Recipe) -> tuple[dict[str, Scale], Floats]:
+    """From training samples alone, with the box that holds their points."""
+    training = problem.sets.training
+    size = training[0].observed.channels().size + training[0].target.channels().size
+    moments, corners = defaultdict[str, Moments](Moments), []
+    for place in some(training, min(_SCALED_SAMPLES, _SCALED_VALUES // size + 1)):
+        sample = problem.view(training[place], np.random.default_rng(place))
+        moments["inputs"].add(sample.observed.channels())
+        moments["outputs"].add(sample.target.channels())
+        if sample.parameters is not None:
+            moments["parameters"].add(sample.parameters[None])
+        for points in (sample.observed.points, sample.target.points):
+            corners += [points.min(axis=0), points.max(axis=0)]
+    box = np.array([np.min(corners, axis=0), np.max(corners, axis=0)], dtype=float)
+    scales = {"points": Scale.of_box(*box)} | {name: own.scale for name, own in moments.items()}
+    for name in {"points", "inputs", "outputs"} - set(recipe.standardised):
+        count = len(scales[name].mean)
+        scales[name] = Scale(mean=(0.0,) * count, deviation=(1.0,) * count)
+    return scales, box

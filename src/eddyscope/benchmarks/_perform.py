@@ -1,0 +1,80 @@
+"""One run, from its problem to its result."""
+
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._floors import FLOORS
+from eddyscope.benchmarks._machine import dedicate, hardware
+from eddyscope.benchmarks._network import predictor, trained
+from eddyscope.benchmarks._problem import Predictor, Problem
+from eddyscope.benchmarks._recipes import Recipe, recipe_of
+from eddyscope.benchmarks._request import Run
+from eddyscope.training._devices import choose_device
+from eddyscope.training._fit import DivergedError
+
+_DIGITS = 6
+_FEW_POINTS = 1000  # observed, which a figure marks
+
+
+def settings_of(run: Run) -> Recipe | None:
+    """A floor has none."""
+    suite = SUITES[run.suite]
+    if run.model in (*suite.floors(run.case), *suite.references(run.case)):
+        return None
+    return recipe_of(run, suite.kind(run.case), suite.paper(run.case))
+
+
+def perform_all(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    """In a process of their own."""
+    dedicate(all_cores=runs[0].source.preset == "paper")
+    return [perform(run) for run in runs]
+
+
+def perform(run: Run) -> dict[str, Any]:
+    started, device = time.monotonic(), choose_device(run.device)
+    problem, recipe = SUITES[run.suite].problem(run), settings_of(run)
+    result: dict[str, Any] = {"hardware": hardware(device)}
+    if recipe is None:
+        predict = problem.rules.get(run.model) or FLOORS[run.model](problem)
+    else:
+        try:
+            model, history = trained(problem, recipe, device, checkpoint_of(run))
+        except DivergedError:
+            return result | {"scores": {}, "failed": "diverged"}
+        predict = predictor(model)
+        result |= {
+            "weights": sum(parameter.numel() for parameter in model.parameters()),
+            "steps": history.step,
+            "training_seconds": round(history.seconds, 1),
+        }
+    scores = problem.judge(predict, problem.seen(problem.sets.test))
+    if run.figure is not None:
+        _draw(run, problem, predict)
+    return result | {
+        "samples": {name: len(own) for name, own in problem.sets._asdict().items()},
+        "seconds": round(time.monotonic() - started, 1),
+        "scores": {
+            key: float(f"{value:.{_DIGITS}g}") if math.isfinite(value) else None
+            for key, value in scores.items()
+        },
+    }
+
+
+def checkpoint_of(run: Run) -> Path | None:
+    return None if run.source.preset == "smoke" else run.file(".safetensors")
+
+
+def _draw(run: Run, problem: Problem, predict: Predictor) -> None:
+    from eddyscope.training._pictures import draw_prediction
+
+    assert run.figure is not None
+    sample = problem.seen(problem.sets.test)[0]
+    truth, ours = (problem.picture(sample, v) for v in (sample.target.channels(), predict(sample)))
+    seen = sample.observed.points
+    few = len(seen) < min(_FEW_POINTS, len(truth.points) / 4) and truth.dimension == seen.shape[1]
+    title = f"{run.model} on the first test sample. {SUITES[run.suite].title(run.case)}"
+    draw_prediction(run.figure, truth, ours, seen if few else None, title)

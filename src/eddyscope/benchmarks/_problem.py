@@ -1,0 +1,142 @@
+"""What a suite is, and what it hands to a run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from eddyscope.benchmarks._request import Case, Run, Source
+from eddyscope.benchmarks._workers import Workers
+from eddyscope.core._field import Field, Floats, Sample
+from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.training._batch import Transform
+from eddyscope.training._losses import Loss, relative_l2
+from eddyscope.training._samples import Entry, Samples
+from eddyscope.training._schedule import Schedule
+
+Predictor = Callable[[Sample], Floats]  # of shape (targets, channels)
+Scores = dict[str, float]
+# From a surface to the body under it; within a body; from some points to others; on one mesh.
+Kind = Literal["surface", "volume", "sparse", "mesh"]
+
+STANDARDISED = ("points", "inputs", "outputs")
+
+
+class Column(NamedTuple):
+    key: str
+    label: str
+
+
+class Option(NamedTuple):
+    choices: tuple[str, ...]
+    default: tuple[str, ...]
+
+
+class Sets(NamedTuple):
+    training: Samples
+    validation: Samples
+    test: Samples
+
+
+@dataclass(frozen=True)
+class Published:
+    """A paper's own settings for a case."""
+
+    schedule: Schedule
+    slices: Mapping[str, Any]  # arguments of the models that slice, as far as each takes them
+    others: Mapping[str, Any] = field(default_factory=dict)
+    standardised: Sequence[str] = STANDARDISED
+    seeds: int = 1
+
+
+def unchanged(sample: Sample, random: np.random.Generator) -> Sample:
+    return sample
+
+
+def whole_target(sample: Sample, values: Floats) -> Field:
+    """The sample's targets with other values."""
+    target = sample.target
+    ends = np.cumsum(list(target.components.values()))[:-1]
+    parts = dict(zip(target.values, np.split(values, ends, axis=1), strict=True))
+    return Field(
+        points=target.points, values=parts, units=target.units, grid_shape=target.grid_shape
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """The sets hold whole samples. A model sees each through `view`, which adds a camera's noise,
+    say, or hides points. `judge` is given the validation or test set as a model sees it.
+    """
+
+    sets: Sets
+    judge: Callable[[Predictor, Samples], Scores]
+    view: Transform = unchanged
+    loss: Loss = relative_l2
+    loss_is_standardised: bool = False
+    loss_needs_grid: bool = False
+    rules: Mapping[str, Predictor] = field(default_factory=dict)
+    picture: Callable[[Sample, Floats], Field] = whole_target
+
+    def seen(self, samples: Samples) -> Samples:
+        """Each sample through the view, drawn alike for every model and seed."""
+        places = {entry.number: place for place, entry in enumerate(samples.entries)}
+        return Samples(
+            samples.path,
+            samples.entries,
+            lambda number: self.view(samples[places[number]], np.random.default_rng(number)),
+        ).unkept()
+
+
+def numbered(path: Path, numbers: Sequence[int], read: Callable[[int], Sample]) -> Samples:
+    return Samples(path, [Entry(int(n), f"Sample {n} of {path}") for n in numbers], read).unkept()
+
+
+class Suite(ABC):
+    """One benchmark. A new one is a subclass, and a line in `SUITES`."""
+
+    options: Mapping[str, Option] = {}
+
+    @abstractmethod
+    def title(self, case: Case) -> str: ...
+
+    @abstractmethod
+    def columns(self, case: Case) -> Sequence[Column]:
+        """The first that a result has is an error, by which models are compared."""
+
+    @abstractmethod
+    def kind(self, case: Case) -> Kind: ...
+
+    @abstractmethod
+    def paper(self, case: Case) -> Published: ...
+
+    @abstractmethod
+    def prepare(self, case: Case, source: Source, workers: Workers) -> str:
+        """Check, convert or generate the case's data, and return their digest."""
+
+    @abstractmethod
+    def problem(self, run: Run) -> Problem: ...
+
+    def check(self, source: Source) -> None:  # noqa: B027
+        """Refuse data that are missing, before anything is written."""
+
+    def cases(self, chosen: Mapping[str, Sequence[str]]) -> list[Case]:
+        return [dict(zip(chosen, own, strict=True)) for own in product(*chosen.values())]
+
+    def needs(self, case: Case) -> list[Case]:
+        """Cases whose kept predictions this one reads."""
+        return []
+
+    def floors(self, case: Case) -> tuple[str, ...]:
+        return "mean", "linear"
+
+    def references(self, case: Case) -> tuple[str, ...]:
+        """Rules that know the answer, and so are no floors."""
+        return ()
+
+    def models(self, case: Case) -> list[str]:
+        return [name for name in OPERATORS if name != "cnn" or self.kind(case) == "surface"]

@@ -1,0 +1,103 @@
+"""Each model's size and schedule under each preset."""
+
+import inspect
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from eddyscope.benchmarks._problem import STANDARDISED, Kind, Published
+from eddyscope.benchmarks._request import Run
+from eddyscope.core._settings import Count, Settings
+from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.training._schedule import Schedule
+
+# Each has its operator's recipe, but for these arguments. They run only when they are named.
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "hgsolver-no-coordinates": ("hgsolver", {"coordinates": "none"}),
+    "hgsolver-no-slices": ("hgsolver", {"slices": 0}),
+    "hgsolver-no-local": ("hgsolver", {"local_layers": 0, "neighbours": 0}),
+    "hgsolver-no-whitening": ("hgsolver", {"whiten": False}),
+    **{f"hgsolver-{m}": ("hgsolver", {"coordinates": m}) for m in ("symmetric", "fpca", "fourier")},
+    **{f"{name}-whitened": (name, {"whiten": True}) for name in ("fno", "cnn")},
+}
+
+_TINY = {
+    **dict.fromkeys(["layers", "encoder_layers", "decoder_layers"], 1),
+    **dict.fromkeys(["heads", "modes", "experts"], 2),
+    **dict.fromkeys(["slices", "tokens", "grid", "depths"], 4),
+    **dict.fromkeys(["width", "anchor_count"], 8),
+    "dilations": [1],
+}
+_UNTIL_THE_CLOCK_STOPS = 10**9
+
+
+class Recipe(Settings):
+    operator: str
+    arguments: dict[str, Any]
+    schedule: Schedule
+    # A step of training takes so many of a sample's targets, and this share of its observations.
+    queries: Count | None = None
+    observed: Annotated[float, Field(gt=0, le=1)] = 1.0
+    standardised: tuple[str, ...] = STANDARDISED
+
+
+def operator_of(model: str) -> str:
+    return VARIANTS[model][0] if model in VARIANTS else model
+
+
+def taken_by(operator: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    names = inspect.signature(OPERATORS[operator]).parameters
+    return {name: value for name, value in arguments.items() if name in names}
+
+
+def recipe_of(run: Run, kind: Kind, paper: Published) -> Recipe:
+    operator, changes = VARIANTS.get(run.model, (run.model, {}))
+    if run.source.preset == "cpu":
+        recipe = cpu_recipe(operator, cpu_settings(operator, kind), run.minutes)
+    elif run.source.preset == "smoke":
+        schedule = Schedule(steps=2, batch_size=2)
+        recipe = Recipe(operator=operator, arguments=taken_by(operator, _TINY), schedule=schedule)
+    else:
+        slicing = taken_by(operator, {"slices": 0})
+        recipe = Recipe(
+            operator=operator,
+            arguments=taken_by(operator, paper.slices if slicing else paper.others),
+            schedule=paper.schedule,
+            standardised=tuple(paper.standardised),
+        )
+    return recipe.model_copy(
+        update={
+            "arguments": recipe.arguments | changes,
+            "schedule": recipe.schedule.model_copy(update={"seed": run.seed, "keep": "last"}),
+        }
+    )
+
+
+@cache
+def _cpu_table() -> dict[str, Any]:
+    return tomllib.loads((files("eddyscope.benchmarks") / "cpu.toml").read_text(encoding="utf-8"))
+
+
+def cpu_settings(operator: str, kind: Kind) -> dict[str, Any]:
+    """Those that were tuned for the kind of problem, or else those for any."""
+    own = _cpu_table()[operator]
+    return own.get(kind) or own["any"]
+
+
+def cpu_schedule(minutes: float, settings: Mapping[str, Any]) -> Schedule:
+    return Schedule(steps=_UNTIL_THE_CLOCK_STOPS, minutes=minutes, clock="processor", **settings)
+
+
+def cpu_recipe(operator: str, settings: Mapping[str, Any], minutes: float) -> Recipe:
+    """`settings` mix the keys of the schedule, of the recipe and of the operator."""
+    timing, own = (
+        {key: value for key, value in settings.items() if key in record.model_fields}
+        for record in (Schedule, Recipe)
+    )
+    arguments = {key: value for key, value in settings.items() if key not in timing | own}
+    schedule = cpu_schedule(minutes, timing)
+    return Recipe(operator=operator, arguments=arguments, schedule=schedule, **own)

@@ -1,0 +1,99 @@
+"""A benchmark whose samples are rows of one array, from published files or from its equation."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from eddyscope.benchmarks._equations._generated import Generated
+from eddyscope.benchmarks._problem import Column, Kind, Option, Problem, Suite, unchanged
+from eddyscope.benchmarks._request import Case, Preset, Run, Source
+from eddyscope.benchmarks._sparse import RandomShare
+from eddyscope.benchmarks._storage import digest_of_files, keep
+from eddyscope.benchmarks._suites._download import Download
+from eddyscope.benchmarks._suites._sets import (
+    OBSERVED,
+    RELATIVE_L2,
+    by_relative_l2,
+    is_sparse,
+    sets_of,
+)
+from eddyscope.benchmarks._workers import Workers
+from eddyscope.core._field import Field, Floats, Sample
+
+
+def on_square(shape: tuple[int, ...], **values: Floats) -> Field:
+    """Values of shape (*shape, ...) on a grid from 0 to 1, whose first axis is x."""
+    points = np.indices(shape).reshape(2, -1).T / (np.array(shape) - 1)
+    own = {name: array.reshape(len(points), -1) for name, array in values.items()}
+    return Field(points=points.astype(np.float32), values=own, grid_shape=shape)
+
+
+class Standard(Suite):
+    options: Mapping[str, Option] = OBSERVED
+    name: str
+    download: Download
+    tested: int = 200  # of the published rows
+    sparse_task: Literal["forward", "reconstruction", "inverse"] = "forward"
+
+    @abstractmethod
+    def read(self, files: Sequence[Path]) -> Floats:
+        """The published training samples, and then the test samples."""
+
+    @abstractmethod
+    def sample(self, rows: Floats, case: Case, number: int) -> Sample: ...
+
+    def generated(self, case: Case, preset: Preset) -> Generated | None:
+        """What stands in for the download."""
+        return None
+
+    def title(self, case: Case) -> str:
+        if not is_sparse(case):
+            return self.name
+        return f"{self.name}, {self.sparse_task} task from {case['observed']}% of the points"
+
+    def columns(self, case: Case) -> Sequence[Column]:
+        return [RELATIVE_L2]
+
+    def kind(self, case: Case) -> Kind:
+        return "sparse" if is_sparse(case) else "mesh"
+
+    def check(self, source: Source) -> None:
+        if source.given or not self.generated({}, source.preset):
+            self.download.find(source)
+
+    def prepare(self, case: Case, source: Source, workers: Workers) -> str:
+        if not source.given and (generated := self.generated(case, source.preset)):
+            generated.make(source.work, workers)
+            return generated.digest
+        if not (path := self._converted(source)).exists():
+            keep(path, self.read(self.download.find(source)).astype(np.float32))
+        return path.stem
+
+    def _converted(self, source: Source) -> Path:
+        return source.work / "arrays" / f"{digest_of_files(self.download.find(source))}.npy"
+
+    def rows(self, run: Run) -> tuple[Floats, tuple[Path, Preset, range, range]]:
+        """With the first arguments of `sets_of`."""
+        source = run.source
+        if not source.given and (generated := self.generated(run.case, source.preset)):
+            rows, tested, path = generated.load(source.work), generated.test, source.work
+        else:
+            rows, tested = np.load(self._converted(source), mmap_mode="r"), self.tested
+            path = self.download.find(source)[-1]
+        numbers = range(len(rows))
+        return rows, (path, source.preset, numbers[:-tested], numbers[-tested:])
+
+    def problem(self, run: Run) -> Problem:
+        rows, division = self.rows(run)
+        hidden = self.sparse_task == "reconstruction"
+        return Problem(
+            sets=sets_of(*division, partial(self.sample, rows, run.case)),
+            judge=by_relative_l2,
+            view=RandomShare(float(run.case["observed"]), only_hidden=hidden)
+            if is_sparse(run.case)
+            else unchanged,
+        )

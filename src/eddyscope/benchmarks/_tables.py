@@ -1,0 +1,87 @@
+"""Markdown tables, printed from results."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+from eddyscope.benchmarks._problem import Column, Suite
+from eddyscope.benchmarks._recipes import VARIANTS
+from eddyscope.benchmarks._request import Case, name_of
+from eddyscope.benchmarks._results import Result
+
+_BUDGETS = {
+    "smoke": "The preset `smoke` takes two steps of a tiny model: these figures mean nothing.",
+    "cpu": "The preset `cpu` gives each run {minutes:g} minutes of one core.",
+    "paper": "The preset `paper` has the paper's sizes and schedule.",
+}
+
+
+def tables(suite: Suite, results: Sequence[Result], *, preset: str, minutes: float | None) -> str:
+    machines = sorted({own["hardware"] for own in results if own.get("steps")})
+    introduction = (
+        f"{_BUDGETS[preset].format(minutes=minutes)} Figures are the mean over the seeds and, "
+        "where there are several, their standard deviation. Rows in italics need no network. "
+        "A † marks a network that loses to such a floor in the first column of figures."
+        + (f" Hardware: {'; '.join(machines)}." if machines else "")
+    )
+    cases = {name_of(own["case"]): own["case"] for own in results}
+    in_order = sorted(cases.values(), key=lambda case: _place(suite, case))
+    parts = [table(suite, case, [r for r in results if r["case"] == case]) for case in in_order]
+    return "\n\n".join([introduction, *parts]) + "\n"
+
+
+def _place(suite: Suite, case: Case) -> list[int]:
+    return [suite.options[key].choices.index(value) for key, value in case.items()]
+
+
+def table(suite: Suite, case: Case, results: Sequence[Result]) -> str:
+    columns = [c for c in suite.columns(case) if any(c.key in own["scores"] for own in results)]
+    floors, references = suite.floors(case), suite.references(case)
+    variants = [name for name in VARIANTS if any(own["model"] == name for own in results)]
+    runs = {
+        name: [own for own in results if own["model"] == name]
+        for name in (*floors, *references, *suite.models(case), *variants)
+    }
+    leads = {name: _mean(_values(own, columns[0])) for name, own in runs.items() if columns}
+    lowest = min(
+        (leads[n] for n in floors if not math.isnan(leads.get(n, math.nan))), default=math.inf
+    )
+    rows = [["Model", "Seeds", *(column.label for column in columns)]]
+    rows.append(["---"] * 2 + ["---:"] * len(columns))
+    for name, own in runs.items():
+        if not own:
+            continue
+        sound = [result for result in own if "failed" not in result]
+        seeds = f"{len(sound)}" + (f", and {n} diverged" if (n := len(own) - len(sound)) else "")
+        label = f"`{name}`" + " †" * (leads.get(name, math.nan) > lowest)
+        rows.append(
+            ([f"*{name}*", ""] if name in (*floors, *references) else [label, seeds])
+            + [_cell(_values(sound, column)) for column in columns]
+        )
+    lines = [f"## {suite.title(case)}", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
+    counts = next((own["samples"] for own in results if "samples" in own), None)
+    notes = (
+        [f"{counts['training']:,} training and {counts['test']:,} test samples."] if counts else []
+    )
+    if absent := [f"`{name}`" for name, own in runs.items() if not own]:
+        notes.append(f"Not run: {', '.join(absent)}.")
+    return "\n".join([*lines, " ".join(notes)]).rstrip()
+
+
+def _values(results: Sequence[Result], column: Column) -> list[float]:
+    """A score that was not a number stays one, and spoils its mean."""
+    own = [result["scores"].get(column.key) for result in results if "failed" not in result]
+    return [math.nan if value is None else value for value in own]
+
+
+def _mean(values: Sequence[float]) -> float:
+    return statistics.fmean(values) if values else math.nan
+
+
+def _cell(values: Sequence[float]) -> str:
+    mean = _mean(values)
+    if math.isnan(mean):
+        return "none"
+    digits = max(2 - math.floor(math.log10(abs(mean))), 0) if mean else 0
+    form = ".2e" if digits > 6 or abs(mean) >= 1e6 else f".{digits}f"
+    return f"{mean:{form}}" + (f" ± {statistics.stdev(values):{form}}" if len(values) > 1 else "")

@@ -1,0 +1,262 @@
+"""The suite aletheia, from simulation to tables, and on the published layout."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pyvista
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eddyscope.benchmarks import Benchmark, benchmark
+from eddyscope.benchmarks._aletheia._specimens import Specimen, of_study, specimens_in
+from eddyscope.benchmarks._aletheia._splits import FREQUENCIES, split
+from eddyscope.benchmarks._aletheia._studies import studies
+from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._request import Run, Source
+from eddyscope.benchmarks._workers import Workers
+from eddyscope.core import Crack, InputError
+from eddyscope.core._progress import silent
+from eddyscope.formats import Dataset, convert
+from eddyscope.operators._catalogue import OPERATORS
+
+KHZ = tuple(1e3 * n**2 for n in range(1, 11))
+CASE = {"task": "S2Q", "points": "irregular", "held_out": "none", "protocol": "strict"}
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    out = tmp_path_factory.mktemp("smoke")
+    command = ["-m", "eddyscope", "benchmark", "aletheia", "--preset", "smoke", "--out", out]
+    return out, subprocess.run(
+        [sys.executable, *command], capture_output=True, text=True, check=True
+    )
+
+
+@pytest.fixture(scope="module")
+def dataset(smoke):
+    return smoke[0] / "work/double1"
+
+
+def problem_of(work, *data, preset="cpu", **changes):
+    source, case = Source(preset=preset, given=data, work=work), CASE | changes
+    SUITES["aletheia"].prepare(case, source, Workers(1, None, silent))
+    return SUITES["aletheia"].problem(
+        Run(suite="aletheia", case=case, model="m", seed=0, source=source)
+    )
+
+
+def test_the_smoke_preset_needs_no_data_and_runs_every_model_on_every_task(smoke):
+    out, done = smoke
+    results = json.loads((out / "results.json").read_text())["results"]
+    for task in ("Q2T", "T2Q", "T2T", "S2Q"):
+        for points in ("regular", "irregular"):
+            own = [r for r in results if r["case"] == CASE | {"task": task, "points": points}]
+            assert {r["model"] for r in own} > set(OPERATORS) - (
+                {"cnn"} if task != "S2Q" else set()
+            )
+            assert all(len(r["scores"]) == 11 and None not in r["scores"].values() for r in own)
+    assert done.stdout in (out / "tables.md").read_text(encoding="utf-8")
+    assert len(list(out.glob("figures/*/hgsolver.png"))) == 8
+    recorded = {"settings", "data_digest", "hardware", "seconds", "made_by"}
+    assert all(recorded < set(result) for result in results)
+
+
+def test_a_sample_holds_the_simulated_values_and_a_camera_spoils_only_the_surface(
+    dataset, tmp_path
+):
+    own = problem_of(tmp_path, dataset, points="regular")
+    place, frequency = divmod(own.sets.test.entries[1].number, 3)
+    fields, sample = Dataset(dataset)[place].responses[frequency].fields, own.sets.test[1]
+    rise = (
+        fields["surface"].values["temperature"].reshape(90, 150, 13)[::2].reshape(-1, 13) - 293.15
+    )
+    steel = np.isfinite(rise[:, 0])
+    np.testing.assert_allclose(sample.observed.channels()[steel], rise[steel], atol=1e-4)
+    np.testing.assert_allclose(
+        sample.target.channels()[:, 0], fields["regular"].values["heat_source"] / 1e6, rtol=1e-6
+    )
+    seen = own.seen(own.sets.test)[1]
+    assert seen.observed.channels()[:, 0].std() == pytest.approx(0.03, rel=0.05)
+    hot = rise[:, -1] > 5
+    assert 0.03 < np.abs(seen.observed.channels()[hot, -1] / rise[hot, -1] - 1).max() < 0.12
+    np.testing.assert_array_equal(seen.target.channels(), sample.target.channels())
+
+
+def test_the_sound_specimens_field_misses_the_whole_of_the_cracks_part(dataset, tmp_path):
+    own = problem_of(tmp_path, dataset, task="T2Q")
+    [sound] = tmp_path.glob("arrays/*/*-sound-source.npy")
+    fields = iter(np.load(sound))
+    scores = own.judge(lambda _: next(fields), own.sets.test)
+    assert scores["crack_nrmse"] == pytest.approx(1) and 0.1 < scores["nrmse"] < 0.8
+
+
+def test_the_published_protocol_standardises_each_file_and_frame(dataset, tmp_path):
+    own = problem_of(tmp_path, dataset, task="Q2T", protocol="published", points="regular")
+    sample = own.sets.test[0]
+    assert sample.target.channels().shape == (8000, 13) and sample.target.grid_shape is None
+    assert sample.target.channels().std(axis=0) == pytest.approx([0] + [1] * 12, abs=1e-4)
+    assert sample.observed.points.std(axis=0) == pytest.approx([1] * 3, abs=1e-4)
+    assert "crack_nrmse" not in own.judge(lambda s: s.target.channels(), own.sets.test)
+
+
+def write_download(root, names, frequencies=(1, 4, 16)):
+    """A value spells its time, its frequency and its x. Arrays are named as COMSOL names them."""
+    axes = {
+        "structured_data": (np.linspace(0, 70, 4), np.linspace(0, 100, 6), np.linspace(0, 45, 5)),
+        "structured_surf_data": (np.linspace(0, 70, 8), np.linspace(0, 100, 11), [45.0]),
+    }
+    sets = {
+        n: np.stack(np.meshgrid(*a, indexing="ij"), -1).reshape(-1, 3)[:, [1, 0, 2]]
+        for n, a in axes.items()
+    }
+    sets["unstructured_data"] = np.random.default_rng(0).random((100, 3)) * (100, 70, 45)
+    for name in names:
+        for folder, points in sets.items():
+            (own := root / "part1" / name / folder).mkdir(parents=True)
+            for khz in frequencies:
+                heat, source = (pyvista.PolyData(points).cast_to_unstructured_grid() for _ in "TQ")
+                for step in [12, *range(12)]:
+                    heat[f"温度_@_t={step / 20:g}"] = 293.15 + step + 20 * khz + points[:, 0] / 100
+                    heat[f"温度_@_t={step / 20:g}"][1] = np.nan
+                source["Qrh"], source["other"] = 1e6 * (khz + points[:, 2]), points[:, 0]
+                key = own / f"{name}_{khz}kHz_{5175 // khz}A"
+                heat.save(f"{key}_Tsurf.vtu" if "surf" in folder else f"{key}_T.vtu")
+                if "surf" not in folder:
+                    source.save(f"{key}_Q.vtu")
+
+
+def test_a_download_is_read_with_its_times_and_frequencies_in_order(tmp_path, caplog):
+    write_download(tmp_path, [f"multilayer_type2_{n}deg_12.5deg_20.25deg" for n in (75, 80, 85)])
+    write_download(tmp_path, ["multilayer_type2_90deg_13deg_21deg"], frequencies=(1, 4))
+    own = problem_of(tmp_path / "work", tmp_path / "part1", points="regular", held_out="high")
+    assert "1 specimens lack some files" in caplog.text and "no sound specimen" in caplog.text
+    assert list(map(len, own.sets)) == [2, 2, 1]
+    sample = own.sets.test[0]
+    assert (sample.observed.grid_shape, sample.target.grid_shape) == ((4, 11), (4, 6, 5))
+    assert sample.observed.channels()[3] == pytest.approx(320.3 + np.arange(13), abs=1e-3)
+    assert sample.target.channels()[:5, 0].tolist() == (16 + np.linspace(0, 45, 5)).tolist()
+    assert {specimen.family for specimen in specimens_in(tmp_path / "part1")} == {"multi2"}
+    with pytest.raises(InputError, match="does not say what crack it has"):
+        problem_of(tmp_path / "work", tmp_path / "part1", task="sizing")
+
+
+def test_our_dataset_in_the_published_layout_gives_the_same_samples(dataset, tmp_path):
+    convert(dataset, tmp_path / "published")
+    ours, theirs = (
+        sorted(specimens_in(folder), key=lambda own: own.cracks[0].dip_deg)[0]
+        for folder in (dataset, tmp_path / "published")
+    )
+    assert (ours.cracks, ours.family, ours.frequencies) == (
+        theirs.cracks,
+        theirs.family,
+        theirs.frequencies,
+    )
+    one, other = (own.fields("irregular")[1] for own in (ours, theirs))
+    np.testing.assert_allclose(one.points, other.points, atol=1e-7)
+    steel = np.isfinite(one.values["temperature"])
+    np.testing.assert_array_equal(
+        one.values["temperature"][steel], other.values["temperature"][steel]
+    )
+    np.testing.assert_array_equal(one.values["heat_source"], other.values["point_heat_source"])
+
+
+def test_held_out_cases_sizing_and_ablations_run_under_smoke(dataset, tmp_path, in_this_process):
+    shutil.copytree(dataset, tmp_path / ".warm")
+    manifest = json.loads((dataset / "manifest.json").read_text())
+    manifest["study"] |= {"seed": 1, "specimen": manifest["study"]["specimen"] | {"ambient_c": 30}}
+    (tmp_path / ".warm/manifest.json").write_text(json.dumps(manifest))
+    common = {"suite": "aletheia", "preset": "smoke", "points": "irregular", "data": dataset}
+    requests = [
+        {"task": "sizing", "models": "fno,hgsolver-no-slices,hgsolver-no-local,cnn-whitened"},
+        {
+            "task": "T2T",
+            "models": "mlp",
+            "held_out": "low,all-but-one",
+            "protocol": "strict,published",
+        },
+        {
+            "task": "T2T",
+            "models": "mlp",
+            "held_out": "initial",
+            "data": [dataset, tmp_path / ".warm"],
+        },
+    ]
+    for request in requests:
+        report = benchmark(Benchmark(**common | request), tmp_path)
+    assert len(re.findall("^## ", report.tables, flags=re.MULTILINE)) == 6
+    assert "*true-source*" in report.tables and "Depth MAE (mm)" in report.tables
+    assert all(min(result["scores"].values()) > -1 for result in report.results)
+
+
+def specimens(count, **changes):
+    own = [
+        Specimen(
+            key=str(n),
+            origin=Path(),
+            frequencies=KHZ,
+            point_sets=(),
+            cracks=(Crack(dip_deg=20 + n // 2, centre_mm=(n, 0)),),
+        )
+        for n in range(count)
+    ]
+    return [replace(specimen, **changes) for specimen in own]
+
+
+@given(st.integers(6, 60), st.sampled_from(["none", *FREQUENCIES]))
+def test_under_strict_no_crack_is_in_two_sets(count, held_out):
+    sets = split(specimens(count), held_out, "strict")
+    cracks = [{place // 2 for place, _ in own} for own in sets]
+    assert all(cracks) and sum(map(len, cracks)) == len(set.union(*cracks)) == (count + 1) // 2
+
+
+@pytest.mark.parametrize(
+    ("held_out", "tested"),
+    [
+        ("high", [81, 100]),
+        ("low", [1, 4]),
+        ("middle", [25, 36]),
+        ("all-but-one", [1, 4, 9, 16, 36, 49, 64, 81, 100]),
+    ],
+)
+@pytest.mark.parametrize("protocol", ["strict", "published"])
+def test_held_out_frequencies_are_only_in_the_test_set(held_out, tested, protocol):
+    training, validation, test = (
+        {KHZ[f] / 1e3 for _, f in own} for own in split(specimens(20), held_out, protocol)
+    )
+    assert sorted(test) == tested and len(training) == 10 - len(test)
+    assert not test & (training | validation)
+
+
+def test_the_published_split_shuffles_600_files():
+    training, _, test = split(specimens(100), "none", "published")
+    assert (len(training), len(test)) == (480, 120) and not set(training) & set(test)
+    assert {place for place, _ in training} & {place for place, _ in test}
+
+
+def test_another_family_or_condition_is_all_tested_and_its_cracks_are_never_trained_on():
+    usual = specimens(20, family="double1", conditions={"material": "a"})
+    others = specimens(4, family="multi2", conditions={"material": "b"})
+    for held_out in ("multi2", "material"):
+        training, validation, test = (
+            {n for n, _ in own} for own in split(usual + others, held_out, "strict")
+        )
+        assert test == {20, 21, 22, 23} and training | validation == set(range(4, 20))
+    with pytest.raises(InputError, match=r"another specimen\.convection_w_m2k"):
+        split(usual + others, "boundary", "strict")
+
+
+@pytest.mark.parametrize("held_out", SUITES["aletheia"].options["held_out"].choices)
+@pytest.mark.parametrize("preset", ["smoke", "cpu"])
+def test_the_data_that_would_be_simulated_can_be_split(held_out, preset):
+    own = studies(CASE | {"held_out": held_out}, preset).values()
+    found = [
+        one for study in own for one in of_study(study, dict.fromkeys(range(study.count), Path()))
+    ]
+    assert all(split(found, held_out, "strict"))

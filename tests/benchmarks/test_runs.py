@@ -1,0 +1,131 @@
+"""What the command does whatever the suite: resume, refuse, record and print."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from eddyscope.benchmarks import Benchmark, _perform, benchmark
+from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._recipes import cpu_settings
+from eddyscope.benchmarks._tables import table, tables
+from eddyscope.core import InputError
+from eddyscope.training._fit import DivergedError
+from validation.candidates import CANDIDATES
+from validation.tune import best, recorded
+
+RESULTS = Path(__file__).parents[2] / "docs" / "results"
+DARCY = {"suite": "darcy", "preset": "smoke", "observed": "100", "models": "mlp"}
+
+
+def test_a_second_call_keeps_what_is_done_and_adds_what_is_not(tmp_path, in_this_process):
+    first = benchmark(Benchmark(**DARCY), tmp_path).results
+    second = benchmark(Benchmark(**DARCY, seeds=2), tmp_path)
+    assert [r for r in second.results if r["seed"] == 0] == first
+    errors = [r["scores"]["relative_l2"] for r in second.results if r["model"] == "mlp"]
+    assert len(set(errors)) == 2 and re.search(r"`mlp` † \| 2 \| [\d.]+ ± ", second.tables)
+    again = benchmark(Benchmark(**DARCY, seeds=2), tmp_path / ".elsewhere").results
+    assert [r["scores"] for r in again] == [r["scores"] for r in second.results]
+
+
+def test_a_killed_run_goes_on_from_its_checkpoint(downloads, tmp_path):
+    command = [sys.executable, "-m", "eddyscope", "benchmark", "elasticity", "--data", downloads]
+    command += ["--observed", "100", "--models", "mlp", "--minutes", "0.08", "--out", tmp_path]
+    checkpoint = tmp_path / "work/runs/100/mlp-0.safetensors"
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as first:
+        while not checkpoint.exists():
+            assert first.poll() is None
+            time.sleep(0.05)
+        os.killpg(first.pid, signal.SIGKILL)
+    saved = checkpoint.read_bytes()
+    checkpoint.write_bytes(saved[:100])
+    damaged = subprocess.run(command, capture_output=True, text=True)
+    assert damaged.returncode == 2 and "mlp-0.safetensors is damaged" in damaged.stderr
+    checkpoint.write_bytes(saved)
+    done = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True)
+    [result] = [r for r in json.loads(done.stdout)["results"] if r["model"] == "mlp"]
+    assert result["training_seconds"] >= 4.8 and not checkpoint.exists()
+
+
+def test_a_propagator_brings_back_the_completers_whose_predictions_are_gone(
+    tmp_path, in_this_process
+):
+    common = {"suite": "burgers", "preset": "smoke", "models": "mlp"}
+    benchmark(Benchmark(**common, task="completer", observed=[10, 1]), tmp_path)
+    for path in tmp_path.glob("work/runs/*/*.npy"):
+        path.unlink()
+    results = benchmark(Benchmark(**common, task="propagator"), tmp_path).results
+    assert len(results) == 9 and len(results[-1]["scores"]) == 3
+
+
+def test_a_folder_never_mixes_data_presets_or_settings(downloads, tmp_path, in_this_process):
+    benchmark(Benchmark(**DARCY), tmp_path)
+    before = (tmp_path / "results.json").read_text()
+    for changes, words in [({"data": downloads}, "on other data"), ({"preset": "cpu"}, "preset")]:
+        with pytest.raises(InputError, match=words):
+            benchmark(Benchmark(**DARCY | changes), tmp_path)
+    assert (tmp_path / "results.json").read_text() == before
+    (tmp_path / "results.json").write_text(before.replace('"width": 8', '"width": 9'))
+    with pytest.raises(InputError, match=r"arguments\.width"):
+        benchmark(Benchmark(**DARCY, seeds=2), tmp_path)
+
+
+def test_a_run_that_diverges_is_reported_as_that(tmp_path, in_this_process, monkeypatch):
+    def diverge(*_):
+        raise DivergedError
+
+    monkeypatch.setattr(_perform, "trained", diverge)
+    assert "| `mlp` | 0, and 1 diverged | none |" in benchmark(Benchmark(**DARCY), tmp_path).tables
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("darcey", "Did you mean 'darcy'"),
+        ("darcy --models FNO,transolvr", "Did you mean 'transolver'"),
+        ("darcy --models cnn", "applies to none"),
+        ("darcy --points regular", "It has --observed"),
+        ("darcy --observed 0.1", "--observed cannot be '0.1'"),
+        ("darcy --preset gpu", "'smoke', 'cpu' or 'paper'"),
+        ("darcy --preset paper --minutes 3", "Leave out --minutes"),
+        ("darcy --device cuda", "times one core"),
+        ("aletheia --held-out mid", "Did you mean 'middle'"),
+        ("burgers --data .", "Leave out --data"),
+    ],
+)
+def test_a_wrong_argument_is_refused_before_anything_is_written(run, tmp_path, arguments, words):
+    result = run("benchmark", *arguments.split(), "--out", tmp_path / "out")
+    assert result.status == 2 and words in result.err and not (tmp_path / "out").exists()
+
+
+def test_a_table_has_means_and_spreads_and_says_what_lost_and_what_was_not_run():
+    errors = {"mean": [0.5], "linear": [0.1], "fno": [0.01, 0.02, 0.03], "lno": [0.2]}
+    results = [
+        {"model": model, "scores": {"relative_l2": error}}
+        for model, own in errors.items()
+        for error in own
+    ]
+    text = table(SUITES["darcy"], {"observed": "10"}, results)
+    assert "| `fno` | 3 | 0.0200 ± 0.0100 |\n| `lno` † | 1 | 0.200 |" in text
+    assert "| *linear* |  | 0.100 |" in text and "Not run: `mlp`, `deeponet`, `geo-fno`," in text
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(RESULTS.glob("*/results.json")), ids=lambda p: p.parent.name
+)
+def test_the_manuals_tables_are_printed_from_its_results(folder):
+    content = json.loads(folder.read_text(encoding="utf-8"))
+    text = tables(SUITES[content["suite"]], content["results"], preset="cpu", minutes=5)
+    assert folder.with_name("tables.md").read_text(encoding="utf-8").endswith(text)
+
+
+@pytest.mark.parametrize(("kind", "model"), [(k, m) for k, own in CANDIDATES.items() for m in own])
+def test_the_cpu_preset_is_what_the_recorded_trials_chose(kind, model):
+    chosen = best(CANDIDATES[kind][model], lambda settings: recorded(kind, model, settings))
+    assert cpu_settings(model, kind) == chosen

@@ -1,0 +1,163 @@
+"""Metrics on cases worked by hand, forces on shapes with known answers, and the floors."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pyvista
+
+from eddyscope.benchmarks._aletheia._metrics import Metrics
+from eddyscope.benchmarks._aletheia._tasks import extrapolation, near
+from eddyscope.benchmarks._floors import FLOORS
+from eddyscope.benchmarks._problem import Problem, Sets, numbered
+from eddyscope.benchmarks._sparse import RandomShare
+from eddyscope.benchmarks._suites._forces import (
+    airfoil_coefficients,
+    car_drag,
+    force_scores,
+    velocity_gradient,
+)
+from eddyscope.benchmarks._suites._sets import by_relative_l2, relative
+from eddyscope.core import Crack, Field, Sample
+
+SHAPE = (30, 50, 30)
+INDEX = np.indices(SHAPE).reshape(3, -1).T
+BLOCK = Field(points=2e-3 * INDEX[:, [1, 0, 2]], grid_shape=SHAPE)
+LINE = Field(points=np.arange(40.0)[:, None] * (1, 0, 0))
+
+
+def test_errors_of_a_list_of_points():
+    truth = np.full((40, 1), 2.0)
+    error = np.zeros((40, 1))
+    error[[0, 5], 0] = 3, -1
+    scores = Metrics(LINE, published=True)(truth + error, truth)
+    expected = {"mse": 0.25, "rmse": 0.5, "nrmse": 0.25, "crmse": 0.05, "max_error": 3}
+    assert {key: scores[key] for key in expected} == pytest.approx(expected)
+    assert scores["brmse"] == pytest.approx(3 / math.sqrt(2))
+
+
+def test_the_published_bands_average_the_amplitudes_of_the_list():
+    wave = np.cos(2 * math.pi * 4 * np.arange(40) / 40)[:, None]
+    scores = Metrics(LINE, published=True)(1 + wave, np.ones((40, 1)))
+    bands = [scores[f"frmse_{band}"] for band in ("low", "middle", "high")]
+    assert bands == pytest.approx([0, 0.5 / 8, 0])
+
+
+def test_the_strict_bands_are_shells_of_the_real_grid_and_the_boundary_is_its_faces():
+    metrics, truth = Metrics(BLOCK, published=False), np.ones((len(INDEX), 1))
+    wave = np.cos(2 * math.pi * INDEX @ np.divide((3, 4, 0), SHAPE))[:, None]  # in the shell 5
+    scores = metrics(truth + wave, truth)
+    bands = [scores[f"frmse_{band}"] for band in ("low", "middle", "high")]
+    assert bands == pytest.approx([0, math.sqrt(0.5 / 8), 0])
+    on_top = (INDEX[:, 2:] == 29).astype(float)
+    faces = math.prod(SHAPE) - 28 * 48 * 28
+    assert metrics(truth + on_top, truth)["brmse"] == pytest.approx(math.sqrt(30 * 50 / faces))
+
+
+def test_the_strict_bands_of_a_cloud_do_not_depend_on_its_order():
+    points = np.random.default_rng(0).random((3000, 3)) * (0.1, 0.07, 0.045)
+    error, order = np.cos(2 * math.pi * points[:, :1] / 0.05), np.argsort(points[:, 1])
+    one, other = (
+        Metrics(Field(points=points[own]), published=False)(1 + error[own], np.ones((3000, 1)))
+        for own in (slice(None), order)
+    )
+    assert one == pytest.approx(other)
+    assert one["frmse_low"] == pytest.approx(math.sqrt(0.5 / 5), rel=0.1)
+
+
+def test_a_perfect_answer_has_an_ssim_of_one_but_not_by_the_authors_variances():
+    truth = 10 + 5 * (-1.0) ** np.arange(40)[:, None]  # every twenty have the variance 25
+    line = Field(points=LINE.points + (0, 0, 1e-3) * np.random.default_rng(0).random((40, 3)))
+    strict, published = Metrics(line, published=False), Metrics(line, published=True)
+    assert strict(truth, truth)["ssim"] == pytest.approx(1)
+    assert published(truth, truth)["ssim"] == pytest.approx(0.95, abs=1e-5)
+    assert strict(2 * truth, truth)["ssim"] == pytest.approx(0.8 * 0.8, abs=1e-5)
+
+
+def test_near_a_crack_is_within_two_millimetres_of_its_walls():
+    crack = Crack(centre_mm=(5, 0), depth_mm=3, dip_deg=90, surface_length_mm=10)
+    points = [(7, 0, -1), (7.2, 0, -1), (5, 0, -4.9), (5, 0, -5.1), (5, 6.9, 0), (5, 7.1, 0)]
+    assert near(np.array(points) * 1e-3, [crack]).tolist() == [True, False] * 3
+
+
+def test_relative_errors_and_ranks():
+    assert relative(np.array([3.0, 0]), np.array([3.0, 4])) == pytest.approx(0.8)
+    assert relative(np.array([3.0, 0]), np.array([3.0, -4]), order=1) == pytest.approx(4 / 7)
+    scores = force_scores("drag", [(1.1, 1), (3, 2), (2.7, 3), (4, 4)])
+    assert scores == pytest.approx({"drag": 0.7 / 4, "drag_rank": 1 - 6 * 2 / (4 * 15)})
+
+
+def test_a_box_in_a_pressure_gradient_feels_its_volume_times_the_gradient():
+    box = pyvista.Box((0, 2, 0, 3, 0, 5), level=2, quads=True)
+    points = np.array(box.points)
+    drag = car_drag(points, box.regular_faces, 0 * points, 7 - 4 * points[:, 2])
+    assert drag == pytest.approx(2 * 4 * 30 / (0.3 * 20**2 * 6), rel=1e-6)
+
+
+def test_the_cars_shear_term_is_the_published_sum_of_slopes():
+    square = np.array([[0.0, 0, 0], [2, 0, 0], [2, 2, 0], [0, 2, 0]])
+    drag = car_drag(square, np.array([[0, 1, 2, 3]]), square[:, [2, 2, 0]] * 3, np.zeros(4))
+    assert drag == pytest.approx(-2 * 1.8e-5 * 3 / (0.3 * 20**2))
+
+
+def ring(count):
+    angles = 2 * math.pi * np.arange(count) / count
+    segments = np.column_stack([np.arange(count), (np.arange(count) + 1) % count])
+    return angles, np.column_stack([np.cos(angles), np.sin(angles)]), segments
+
+
+def test_a_cylinder_with_circulation_has_the_lift_of_kutta_and_joukowski_and_no_drag():
+    angles, outward, segments = ring(400)
+    speed, attack, circulation = 30, 0.2, 12
+    along = 2 * speed * np.sin(angles - attack) + circulation / math.pi
+    drag, lift = airfoil_coefficients(
+        outward / 2,
+        segments,
+        inward=-outward,
+        gradient=np.zeros((400, 2, 2)),
+        pressure=-(along**2) / 2,
+        inflow=speed * np.array([math.cos(attack), math.sin(attack)]),
+    )
+    assert (drag, lift) == pytest.approx((0, 2 * circulation / speed), abs=1e-4)
+
+
+def test_a_plate_under_a_shear_flow_feels_viscosity_times_the_slope():
+    points = np.array([[0.0, 0], [1, 0], [1, 0.1], [0, 0.1]])
+    gradient = velocity_gradient(points, np.array([[0, 1, 2, 3]]), points[:, 1:] * (500, 0))
+    drag, lift = airfoil_coefficients(
+        points,
+        np.array([[0, 1]]),
+        inward=np.tile([0.0, -1], (4, 1)),
+        gradient=gradient,
+        pressure=np.zeros(4),
+        inflow=np.array([10.0, 0]),
+    )
+    assert (drag, lift) == pytest.approx((2 * 1.56e-5 * 500 / 100, 0))
+
+
+def three_modes(number):
+    points = np.linspace(0, 1, 50)[:, None]
+    values = 1 + np.sin(points * (3, 7, 11)) @ np.random.default_rng(number).normal(size=3)
+    return Sample(
+        observed=Field(points=points, values={"u": values}),
+        target=Field(points=points, values={"v": 2 * values - points[:, 0]}),
+    )
+
+
+@pytest.mark.parametrize("view", [{}, {"view": RandomShare(20, only_hidden=True)}])
+def test_the_linear_floor_is_exact_on_a_linear_problem_and_the_mean_is_not(view):
+    numbers = range(30), range(30, 35), range(35, 40)
+    sets = Sets(*(numbered(Path(), own, three_modes) for own in numbers))
+    problem = Problem(sets=sets, judge=by_relative_l2, **view)
+    errors = {
+        name: problem.judge(floor(problem), problem.seen(sets.test))["relative_l2"]
+        for name, floor in FLOORS.items()
+    }
+    assert errors["linear"] < 1e-4 and errors["mean"] > 0.3
+    assert (errors["pointwise"] < 1e-6) == (not view)
+
+
+def test_extrapolation_continues_the_last_two_frames():
+    observed = Field(points=np.zeros((1, 3)), values={"earlier": np.array([[0.0, 5, 7]])})
+    assert extrapolation(Sample(observed=observed, target=observed)).tolist() == [[9, 11]]
