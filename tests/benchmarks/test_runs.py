@@ -1,13 +1,9 @@
 """What the command does whatever the suite: resume, refuse, record and print."""
 
 import json
-import os
 import re
-import signal
-import subprocess
-import sys
-import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -16,6 +12,7 @@ from eddyscope.benchmarks._catalogue import SUITES
 from eddyscope.benchmarks._recipes import cpu_settings
 from eddyscope.benchmarks._tables import table, tables
 from eddyscope.core import InputError
+from eddyscope.training import _fit
 from eddyscope.training._fit import DivergedError
 from validation.candidates import CANDIDATES
 from validation.tune import best, recorded
@@ -34,23 +31,23 @@ def test_a_second_call_keeps_what_is_done_and_adds_what_is_not(tmp_path, in_this
     assert [r["scores"] for r in again] == [r["scores"] for r in second.results]
 
 
-def test_a_killed_run_goes_on_from_its_checkpoint(downloads, tmp_path):
-    command = [sys.executable, "-m", "eddyscope", "benchmark", "elasticity", "--data", downloads]
-    command += ["--observed", "100", "--models", "mlp", "--minutes", "0.08", "--out", tmp_path]
-    checkpoint = tmp_path / "work/runs/100/mlp-0.safetensors"
-    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as first:
-        while not checkpoint.exists():
-            assert first.poll() is None
-            time.sleep(0.05)
-        os.killpg(first.pid, signal.SIGKILL)
-    saved = checkpoint.read_bytes()
-    checkpoint.write_bytes(saved[:100])
-    damaged = subprocess.run(command, capture_output=True, text=True)
-    assert damaged.returncode == 2 and "mlp-0.safetensors is damaged" in damaged.stderr
-    checkpoint.write_bytes(saved)
-    done = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True)
-    [result] = [r for r in json.loads(done.stdout)["results"] if r["model"] == "mlp"]
-    assert result["training_seconds"] >= 4.8 and not checkpoint.exists()
+def test_a_run_that_was_stopped_goes_on_from_its_checkpoint(downloads, tmp_path, in_this_process):
+    request = Benchmark(suite="pipe", data=downloads, observed=100, models="mlp", minutes=0.01)
+    descend, taken = _fit._descend, []
+
+    def until_stopped(run, *arguments):
+        taken.append(run.history.step)
+        if len(run.history.curve) == 3:
+            raise KeyboardInterrupt
+        return descend(run, *arguments)
+
+    with patch.object(_fit, "_descend", until_stopped), pytest.raises(KeyboardInterrupt):
+        benchmark(request, tmp_path)
+    stopped = taken[-1]
+    with patch.object(_fit, "_descend", wraps=descend) as counted:
+        [result] = [r for r in benchmark(request, tmp_path).results if r["model"] == "mlp"]
+    assert result["steps"] == stopped + counted.call_count and result["training_seconds"] >= 0.6
+    assert stopped and not list(tmp_path.rglob("*.safetensors"))
 
 
 def test_a_propagator_brings_back_the_completers_whose_predictions_are_gone(

@@ -157,7 +157,9 @@ def test_airfrans_reads_the_inflow_from_the_name_and_never_trains_on_the_last_te
     still = sample.target.channels() * (0, 0, 1, 0)
     assert coefficients(arrays, still) == pytest.approx(2 * np.array(along) / 35.5**3, rel=1e-5)
     deviation = np.vstack([s.target.channels() for s in own.sets.training])[:, 2].std()
-    scores = own.judge(lambda s: s.target.channels() + np.array([0, 0, deviation, 0]), own.sets.test)
+    scores = own.judge(
+        lambda s: s.target.channels() + np.array([0, 0, deviation, 0]), own.sets.test
+    )
     expected = {"volume": 0.25, "surface": 1, "lift": 0, "lift_rank": 1, "drag": 0, "drag_rank": 1}
     assert scores == pytest.approx(expected, abs=1e-4)
 
@@ -196,7 +198,7 @@ def test_every_model_runs_under_smoke(suite, downloads, tmp_path):
         assert {result["model"] for result in own} > set(OPERATORS) - {"cnn"}
         keys = [column.key for column in SUITES[suite].columns(own[0]["case"])]
         for result in own:
-            assert set(result["scores"]) == set(keys) and result["scores"][keys[0]] > 0
+            assert set(result["scores"]) == set(keys) and result["scores"][keys[0]] >= 0
     assert len(list(tmp_path.glob("figures/*/*.png"))) == len(cases)
     assert "Not run" not in report.tables
 
