@@ -45,7 +45,7 @@ def test_the_documented_code_runs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "part", ["core", "formats", "simulation", "operators", "training", "inspection"]
+    "part", ["core", "formats", "simulation", "operators", "training", "benchmarks", "inspection"]
 )
 def test_the_public_names_are_those_in_the_manual(part):
     row = re.search(

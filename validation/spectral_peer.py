@@ -8,7 +8,7 @@ from neuralop.layers.spectral_convolution import SpectralConv
 from eddyscope.operators._baselines._spectral import SpectralConvolution
 
 _WIDTH, _TOLERANCE = 6, 1e-5
-# neuraloperator 2.0.0 undoes its `fftshift` with another, which is wrong on an odd axis but the last.
+# neuraloperator 2.0.0 undoes its `fftshift` with another, so only its last axis may be odd.
 _CASES = [((33,), (7,)), ((32, 24), (6, 5)), ((20, 17), (4, 4)), ((20, 18, 16), (6, 5, 4))]
 
 

@@ -62,7 +62,7 @@ def recorded(kind: str, model: str, settings: Settings) -> float | None:
 def _error(kind: str, problem: Problem, key: str, model: str, settings: Settings) -> float:
     if (known := recorded(kind, model, settings)) is not None:
         return known
-    trial = {"kind": kind, "model": model, "settings": settings, "error": None}
+    trial: Settings = {"kind": kind, "model": model, "settings": settings, "error": None}
     recipe = cpu_recipe(model, settings | {"keep": "last"}, _MINUTES)
     try:
         network, history = trained(problem, recipe, torch.device("cpu"), None)

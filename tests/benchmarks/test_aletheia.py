@@ -52,18 +52,24 @@ def problem_of(work, *data, preset="cpu", **changes):
     )
 
 
+def assert_every_model_ran(results, points):
+    for task in ("Q2T", "T2Q", "T2T", "S2Q"):
+        own = [r for r in results if r["case"] == CASE | {"task": task, "points": points}]
+        assert {r["model"] for r in own} > set(OPERATORS) - ({"cnn"} if task != "S2Q" else set())
+        assert all(len(r["scores"]) == 11 and None not in r["scores"].values() for r in own)
+
+
+def test_every_model_runs_on_regular_points(dataset, tmp_path, in_this_process):
+    request = Benchmark(suite="aletheia", preset="smoke", points="regular", data=dataset)
+    assert_every_model_ran(benchmark(request, tmp_path).results, "regular")
+
+
 def test_the_smoke_preset_needs_no_data_and_runs_every_model_on_every_task(smoke):
     out, done = smoke
     results = json.loads((out / "results.json").read_text())["results"]
-    for task in ("Q2T", "T2Q", "T2T", "S2Q"):
-        for points in ("regular", "irregular"):
-            own = [r for r in results if r["case"] == CASE | {"task": task, "points": points}]
-            assert {r["model"] for r in own} > set(OPERATORS) - (
-                {"cnn"} if task != "S2Q" else set()
-            )
-            assert all(len(r["scores"]) == 11 and None not in r["scores"].values() for r in own)
-    assert done.stdout in (out / "tables.md").read_text(encoding="utf-8")
-    assert len(list(out.glob("figures/*/hgsolver.png"))) == 8
+    assert_every_model_ran(results, "irregular")
+    assert done.stdout == (out / "tables.md").read_text(encoding="utf-8")
+    assert len(list(out.glob("figures/*/hgsolver.png"))) == 4
     recorded = {"settings", "data_digest", "hardware", "seconds", "made_by"}
     assert all(recorded < set(result) for result in results)
 

@@ -118,8 +118,7 @@ def test_a_table_has_means_and_spreads_and_says_what_lost_and_what_was_not_run()
 )
 def test_the_manuals_tables_are_printed_from_its_results(folder):
     content = json.loads(folder.read_text(encoding="utf-8"))
-    text = tables(SUITES[content["suite"]], content["results"], preset="cpu", minutes=5)
-    assert folder.with_name("tables.md").read_text(encoding="utf-8").endswith(text)
+    assert folder.with_name("tables.md").read_text(encoding="utf-8") == tables(content)
 
 
 @pytest.mark.parametrize(("kind", "model"), [(k, m) for k, own in CANDIDATES.items() for m in own])

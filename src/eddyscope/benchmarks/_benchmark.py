@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -65,28 +65,33 @@ def benchmark(
             pool = Workers(workers or 1, scheduler, progress)
         _announce(missing, pool)
 
-        def report() -> str:
-            text = tables(suite, results.all, preset=request.preset, minutes=minutes)
-            write_text(folder / "tables.md", f"# Results of `{first.suite}`\n\n{text}")
-            return text
+        failed, done = dict[str, str](), len(runs) - len(missing)
+        for job, outcomes in _performed(missing, pool):
+            if isinstance(outcomes, JobError):
+                failed |= {run.name: str(outcomes) for run in job}
+                _log.warning("%s failed: %s", job[0].name, outcomes)
+            else:
+                for run, outcome in zip(job, outcomes, strict=True):
+                    results.add(run, digests[name_of(run.case)], outcome)
+                results.save()
+                _write_tables(folder, results)
+                for checkpoint in filter(None, map(checkpoint_of, job)):
+                    checkpoint.unlink(missing_ok=True)
+            progress("Running", done := done + len(job), len(runs))
+        return Report(results.all, _write_tables(folder, results), failed)
 
-        failed, done = {}, len(runs) - len(missing)
-        for later in (False, True):
-            stage = [run for run in missing if bool(suite.needs(run.case)) == later]
-            for job, outcomes in pool.results(_PERFORM, _jobs(stage, pool)):
-                for place, run in enumerate(job):
-                    if isinstance(outcomes, JobError):
-                        failed[name := f"{name_of(run.case)}/{run.model}-{run.seed}"] = str(
-                            outcomes
-                        )
-                        _log.warning("%s failed: %s", name, outcomes)
-                    else:
-                        results.add(run, digests[name_of(run.case)], outcomes[place])
-                        if checkpoint := checkpoint_of(run):
-                            checkpoint.unlink(missing_ok=True)
-                report()
-                progress("Running", done := done + len(job), len(runs))
-        return Report(results.all, report(), failed)
+
+def _write_tables(folder: Path, results: Results) -> str:
+    text = tables(results.content)
+    write_text(folder / "tables.md", text)
+    return text
+
+
+def _performed(runs: Sequence[Run], pool: Workers) -> Iterator[tuple[list[Run], Any]]:
+    """Those that read another's predictions come last."""
+    for later in (False, True):
+        stage = [run for run in runs if bool(SUITES[run.suite].needs(run.case)) == later]
+        yield from pool.results(_PERFORM, _jobs(stage, pool))
 
 
 def _missing(runs: Sequence[Run], results: Results) -> list[Run]:

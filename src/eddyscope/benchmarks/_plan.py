@@ -30,7 +30,8 @@ def suite_name(request: Benchmark) -> str:
 def _cases(request: Benchmark) -> list[Case]:
     name = suite_name(request)
     suite = SUITES[name]
-    chosen = {key: option.default for key, option in suite.options.items()}
+    smoke = request.preset == "smoke"
+    chosen = {key: (smoke and own.smoke) or own.default for key, own in suite.options.items()}
     for key, values in request.options.items():
         if key not in suite.options:
             own = ", ".join(map(_flag, suite.options))

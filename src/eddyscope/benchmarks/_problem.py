@@ -34,6 +34,7 @@ class Column(NamedTuple):
 class Option(NamedTuple):
     choices: tuple[str, ...]
     default: tuple[str, ...]
+    smoke: tuple[str, ...] = ()  # the default of that preset, if it is shorter
 
 
 class Sets(NamedTuple):

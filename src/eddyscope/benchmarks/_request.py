@@ -73,6 +73,10 @@ class Run:
     device: str = "cpu"
     figure: Path | None = None
 
+    @property
+    def name(self) -> str:
+        return f"{name_of(self.case)}/{self.model}-{self.seed}"
+
     def file(self, ending: str, case: Case | None = None) -> Path:
         """One of its own, or of its model and seed on another case."""
         folder = self.source.work / "runs" / name_of(self.case if case is None else case)

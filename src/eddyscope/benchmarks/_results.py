@@ -18,14 +18,15 @@ Result = dict[str, Any]
 
 def _settings(run: Run) -> dict[str, Any] | None:
     recipe = settings_of(run)
-    return recipe and recipe.model_dump(mode="json")
+    return None if recipe is None else recipe.model_dump(mode="json")
 
 
 class Results:
     def __init__(self, folder: Path):
         self._path = folder / FILE_NAME
-        self._content = read_json(self._path, newest_version=FORMAT_VERSION)
-        self.all: list[Result] = self._content.setdefault("results", [])
+        self.content = read_json(self._path, newest_version=FORMAT_VERSION)
+        self.all: list[Result] = self.content.setdefault("results", [])
+        self._made_by = provenance(0)
         keys = {"case", "model", "seed", "scores", "data_digest"}
         if not (isinstance(self.all, list) and all(keys <= set(own) for own in self.all)):
             raise InputError(f"{self._path} is damaged.\nRestore it, or choose another folder.")
@@ -57,7 +58,12 @@ class Results:
             {"case": run.case, "model": run.model, "seed": run.seed}
             | outcome
             | {"settings": _settings(run), "data_digest": digest}
-            | {"made_by": provenance(run.seed), "date": datetime.now(UTC).date().isoformat()}
+            | {
+                "made_by": self._made_by | {"seed": run.seed},
+                "date": datetime.now(UTC).date().isoformat(),
+            }
         )
         self.all.sort(key=lambda own: (name_of(own["case"]), own["model"], own["seed"]))
-        write_json(self._path, self._content)
+
+    def save(self) -> None:
+        write_json(self._path, self.content)

@@ -2,8 +2,10 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from eddyscope.benchmarks._catalogue import SUITES
 from eddyscope.benchmarks._problem import Column, Suite
 from eddyscope.benchmarks._recipes import VARIANTS
 from eddyscope.benchmarks._request import Case, name_of
@@ -16,10 +18,12 @@ _BUDGETS = {
 }
 
 
-def tables(suite: Suite, results: Sequence[Result], *, preset: str, minutes: float | None) -> str:
+def tables(content: Mapping[str, Any]) -> str:
+    """Of all that a `results.json` holds."""
+    suite, results = SUITES[content["suite"]], content["results"]
     machines = sorted({own["hardware"] for own in results if own.get("steps")})
     introduction = (
-        f"{_BUDGETS[preset].format(minutes=minutes)} Figures are the mean over the seeds and, "
+        f"{_BUDGETS[content['preset']].format(**content)} Figures are the mean over the seeds and, "
         "where there are several, their standard deviation. Rows in italics need no network. "
         "A † marks a network that loses to such a floor in the first column of figures."
         + (f" Hardware: {'; '.join(machines)}." if machines else "")
@@ -27,7 +31,7 @@ def tables(suite: Suite, results: Sequence[Result], *, preset: str, minutes: flo
     cases = {name_of(own["case"]): own["case"] for own in results}
     in_order = sorted(cases.values(), key=lambda case: _place(suite, case))
     parts = [table(suite, case, [r for r in results if r["case"] == case]) for case in in_order]
-    return "\n\n".join([introduction, *parts]) + "\n"
+    return "\n\n".join([f"# Results of `{content['suite']}`", introduction, *parts]) + "\n"
 
 
 def _place(suite: Suite, case: Case) -> list[int]:

@@ -76,7 +76,9 @@ class Downloaded:
                 raise InputError(f"{other} has no values on the points of {path}.\nGet both again.")
             values["point_heat_source"] = source.channels()[:, 0]
         points = heated.points * MM - Specimen().size * (0.5, 0.5, 1)
-        return Field(points=points, values=values).subset(np.isfinite(points).all(axis=1))
+        return Field(points=points, values=values).subset(
+            np.flatnonzero(np.isfinite(points).all(axis=1))
+        )
 
 
 def _time(label: str) -> list[float]:

@@ -1,7 +1,7 @@
 """Blocks of a grid that are averaged into one point each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch.nn.functional as F
@@ -10,7 +10,11 @@ from torch import Tensor
 from eddyscope.core._errors import InputError
 from eddyscope.operators._checks import check_at_least
 
-POOLS = {1: F.adaptive_avg_pool1d, 2: F.adaptive_avg_pool2d, 3: F.adaptive_avg_pool3d}
+POOLS: dict[int, Callable[..., Tensor]] = {
+    1: F.adaptive_avg_pool1d,
+    2: F.adaptive_avg_pool2d,
+    3: F.adaptive_avg_pool3d,
+}
 INTERPOLATIONS = {1: "linear", 2: "bilinear", 3: "trilinear"}
 
 
@@ -40,7 +44,7 @@ class Patches(NamedTuple):
         if self.fine == self.coarse:
             return values
         image = values.unflatten(1, self.fine).movedim(-1, 1)
-        return POOLS[len(self.fine)](image, self.coarse).movedim(1, -1).flatten(1, -2)  # type: ignore[operator]
+        return POOLS[len(self.fine)](image, self.coarse).movedim(1, -1).flatten(1, -2)
 
     def spread(self, values: Tensor) -> Tensor:
         """Back on the fine grid, linearly between the patches' middles."""

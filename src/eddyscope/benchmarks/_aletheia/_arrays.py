@@ -89,7 +89,7 @@ class Arrays:
             if tree is None or not np.array_equal(tree.data, own.points):
                 tree = KDTree(own.points, balanced_tree=False)
                 nearest = tree.query(points)[1]
-                in_steel = _in_steel(tree, nearest, np.isfinite(kelvin).all(axis=1))
+                in_steel = _in_steel(tree, nearest, np.isfinite(kelvin.sum(axis=1)))
             rises.append(kelvin[in_steel] - START_KELVIN)
             for name in ["point_heat_source", "heat_source"][:: 1 if self.published else -1]:
                 if name in own.values:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from eddyscope.benchmarks._storage import digest_of, digest_of_files
@@ -11,6 +12,7 @@ from eddyscope.core._crack import Crack
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
 from eddyscope.core._scene import Scene
+from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
 from eddyscope.formats._aletheia_download import Downloaded, find_downloaded
 from eddyscope.formats._dataset import MANIFEST, Dataset, manifest
@@ -55,11 +57,14 @@ class Specimen:
         if isinstance(self.origin, Path):
             simulation = read_specimen(self.origin, fields=[name])
         else:
-            study = self.origin
-            sampling = study.sampling.model_copy(update={"points": (name,)})
-            scene = Scene(**dict(study.rig), sampling=sampling)
-            simulation = isolated(Request(scene, study.voxels, study.solver, study.quality))
+            simulation = _without_a_crack(self.origin)
         return [response.fields[name] for response in simulation.responses]
+
+
+@lru_cache(maxsize=1)
+def _without_a_crack(study: Study) -> Simulation:
+    scene = Scene(**dict(study.rig), sampling=study.sampling)
+    return isolated(Request(scene, study.voxels, study.solver, study.quality))
 
 
 def specimens_in(folder: Path) -> list[Specimen]:

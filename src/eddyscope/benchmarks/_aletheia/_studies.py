@@ -8,7 +8,7 @@ from eddyscope.core._rig import ALETHEIA_KHZ
 from eddyscope.core._sampling import PUBLISHED
 from eddyscope.core._study import Study
 
-_COUNT, _SHIFTED_COUNT = 150, 30
+_COUNT, _HELD_COUNT = 150, 30
 _UNDER_THE_COIL_MM = (-9.0, 9.0)
 
 # The paper names these shifts and gives no values.
@@ -28,27 +28,27 @@ SHIFTS: dict[str, dict[str, Any]] = {
 def studies(case: Case, preset: Preset) -> dict[str, Study]:
     """By the names of their folders. The first is what a model is trained on."""
     held_out, smoke = case["held_out"], preset == "smoke"
-    if smoke and held_out in FAMILIES:
-        other = "double1" if held_out != "double1" else "single"
-        parts = [(other, [other], 3, {}), (held_out, [held_out], 3, {})]
-    elif not smoke and (held_out in FAMILIES or case["task"] == "sizing"):
-        parts = [("mixed", list(FAMILIES), _COUNT, {})]
-    else:
-        parts = [("double1", ["double1"], 3 if smoke else _COUNT, {})]
+    count, held = (3, 1) if smoke else (_COUNT, _HELD_COUNT)
+    parts: list[tuple[str, list[str], int, dict[str, Any]]] = [("double1", ["double1"], count, {})]
+    if held_out in FAMILIES or (case["task"] == "sizing" and not smoke):
+        families = [name for name in FAMILIES if not smoke or name != held_out]
+        parts = [("mixed" + f"-without-{held_out}" * smoke, families, count, {})]
+    if held_out in FAMILIES:  # of a rare one, the mixture may have none
+        parts.append((f"{held_out}-held-out", [held_out], held, {}))
     if held_out in SHIFTS:
-        parts.append((held_out, ["double1"], 1 if smoke else _SHIFTED_COUNT, SHIFTS[held_out]))
+        parts.append((held_out, ["double1"], held, SHIFTS[held_out]))
     centred = case["protocol"] == "published" and not smoke
     return {
         name + "-centred" * centred: Study.model_validate(
             {
-                "count": count,
+                "count": size,
                 "seed": 1 if steel else 0,
                 "quality": "draft" if smoke else "standard",
                 "specimen": steel,
                 "catalogue": {"families": own, "x_mm": (0, 0) if centred else _UNDER_THE_COIL_MM},
                 "excitation": {"frequencies_khz": (4, 25, 100) if smoke else ALETHEIA_KHZ},
-                "sampling": {"points": PUBLISHED},
+                "sampling": {"points": PUBLISHED, "average_mm": 2 if smoke else 1},
             }
         )
-        for name, own, count, steel in parts
+        for name, own, size, steel in parts
     }

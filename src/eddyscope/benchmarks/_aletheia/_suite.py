@@ -43,7 +43,7 @@ _HELD_OUT = {
     "none": "all frequencies",
     **{name: f"{name} frequencies held out" for name in FREQUENCIES},
     "all-but-one": "all frequencies but one held out",
-    **{name: f"the family {name} held out" for name in FAMILIES},
+    **{str(name): f"the family {name} held out" for name in FAMILIES},
     "material": "another material held out",
     "initial": "another initial temperature held out",
     "boundary": "another convection held out",
@@ -64,7 +64,7 @@ _ERRORS = {
 class Aletheia(Suite):
     options = {  # noqa: RUF012
         "task": Option((*TASKS, "sizing"), tuple(TASKS)),
-        "points": Option(("irregular", "regular"), ("irregular", "regular")),
+        "points": Option(("irregular", "regular"), ("irregular", "regular"), ("irregular",)),
         "held_out": Option(tuple(_HELD_OUT), ("none",)),
         "protocol": Option(("strict", "published"), ("strict",)),
     }

@@ -33,7 +33,7 @@ _NOISE_K, _EMISSIVITY_VARIATION = 0.03, 0.1
 _SAMPLES_FOR_DEVIATION = 50
 # For x, y and z: places in the block from -1 to 1, and where the models see them. In a block of
 # 100 x 70 x 45 mm, the cracks lie within 14 mm of the middle and 6 mm of the top.
-_STRETCH = (
+_STRETCH: Sequence[tuple[list[float], list[float]]] = (
     ([-1, -0.28, 0.28, 1], [-1, -0.7, 0.7, 1]),
     ([-1, 1], [-1, 1]),
     ([-1, 1 - 24 / 45, 1 - 12 / 45, 1], [-1, -0.75, -0.35, 1]),

@@ -45,7 +45,7 @@ _DOWNLOAD = Download(
     ["manifest.json", "airFoil2D_*_internal.vtu", "airFoil2D_*_aerofoil.vtp"],
 )
 _NODES = 32_000  # that a model sees at a time
-_ZERO_ON_THE_WALL = [0, 1, 3]  # of the outputs
+_ZERO_ON_THE_WALL = np.array([0, 1, 3])  # of the outputs
 _LABELS = {
     "volume": "Volume (MSE)",
     "surface": "Surface pressure (MSE)",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from eddyscope.benchmarks._problem import (
     Published,
     Scores,
     Suite,
-    unchanged,
 )
 from eddyscope.benchmarks._request import Case, Run, Source
 from eddyscope.benchmarks._sparse import RandomShare, drawn
@@ -73,7 +73,7 @@ class Burgers(Suite):
     def paper(self, case: Case) -> Published:
         if case["task"] == "completer":
             return Published(one_cycle(4, clip=0, decay="stages", weight_decay=0), SIZES)
-        cycle = {"betas": (0.9, 0.99), "warm_up": 0.2, "cycle_divisors": (1e4, 1e4)}
+        cycle: dict[str, Any] = {"betas": (0.9, 0.99), "warm_up": 0.2, "cycle_divisors": (1e4, 1e4)}
         return Published(one_cycle(4, clip=0, weight_decay=5e-5, **cycle), SIZES)
 
     def check(self, source: Source) -> None:
@@ -98,7 +98,7 @@ class Burgers(Suite):
         )
         if share is None:
             bands = {own["observed"]: run.file(".npy", own) for own in self.needs(run.case)}
-            return replace(problem, judge=partial(_judge_propagator, bands), view=unchanged)
+            return replace(problem, judge=partial(_judge_propagator, bands))
         return replace(problem, view=_lattice if share == "fixed" else RandomShare(float(share)))
 
 

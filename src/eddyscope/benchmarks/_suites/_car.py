@@ -112,9 +112,9 @@ def read_car(surface_file: Path, volume_file: Path) -> _meshes.Arrays:
     if (pressure.shape[1], velocity.shape[1]) != (1, 3):
         raise InputError(f"{surface_file.parent} lacks a pressure or a velocity.\nGet it again.")
     quads = _meshes.cells_of(surface, 4, surface_file)
-    body = pyvista.PolyData.from_regular_faces(surface.points, quads).compute_normals(
-        auto_orient_normals=True
-    )
+    body = pyvista.PolyData.from_regular_faces(
+        surface.points.astype(float), quads.astype(int)
+    ).compute_normals(auto_orient_normals=True)
     shared = _meshes.coinciding(surface.points, volume.points)
     outside = _meshes.coinciding(volume.points, surface.points) < 0
     air = volume.points[outside]

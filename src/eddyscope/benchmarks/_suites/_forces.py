@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
-from scipy.stats import spearmanr
 
 from eddyscope.benchmarks._problem import Scores
 from eddyscope.core._field import Floats
@@ -69,6 +68,8 @@ def airfoil_coefficients(
 
 def force_scores(name: str, pairs: Sequence[Sequence[float]]) -> Scores:
     """From each case's predicted and true coefficient."""
+    from scipy.stats import spearmanr
+
     ours, true = np.transpose(pairs)
     ranked = spearmanr(ours, true).statistic if np.ptp(ours) and np.ptp(true) else math.nan
     return {name: float(np.mean(np.abs(ours / true - 1))), f"{name}_rank": float(ranked)}

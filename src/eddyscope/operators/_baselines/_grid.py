@@ -35,7 +35,7 @@ class Grid(NamedTuple):
     @property
     def nodes(self) -> Tensor:
         """Shape (*shape, dimension)."""
-        return torch.stack(torch.meshgrid(self.lines, indexing="ij"), dim=-1)
+        return torch.stack(torch.meshgrid(*self.lines, indexing="ij"), dim=-1)
 
     def read(
         self, values: Tensor, points: Float[Tensor, "batch points dimension"]
@@ -86,6 +86,6 @@ def _means(sums: Tensor) -> Tensor:
     means = sums / weights.clamp_min(1e-30)
     if max(shape) == 1 or bool((weights > 0).all()):
         return means
-    coarse = _means(POOLS[len(shape)](sums, [math.ceil(size / 2) for size in shape]))  # type: ignore[operator]
+    coarse = _means(POOLS[len(shape)](sums, [math.ceil(size / 2) for size in shape]))
     wider = F.interpolate(coarse, shape, mode=INTERPOLATIONS[len(shape)])
     return torch.where(weights > 0, means, wider)
