@@ -17,6 +17,7 @@ from eddyscope.cli import (
     _generate,
     _info,
     _inspect,
+    _pod,
     _predict,
     _simulate,
     _train,
@@ -33,6 +34,7 @@ app = typer.Typer(
 for _command in (
     _demo.demo,
     _inspect.inspect,
+    _pod.pod,
     _build_model.build_model,
     _simulate.simulate,
     _generate.generate,

@@ -1,5 +1,6 @@
 """Writes that a crash cannot tear, and folders that one run owns."""
 
+import codecs
 import json
 import logging
 import math
@@ -81,6 +82,19 @@ def in_words(size: float) -> str:
 def warn_if_short(folder: Path, size: float) -> None:
     if (free := shutil.disk_usage(folder).free) < size:
         _log.warning("Only %s is free in %s. Make room before it fills.", in_words(free), folder)
+
+
+def read_text(path: Path) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a mark, or the Windows page."""
+    raw = path.read_bytes()
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = raw.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = raw.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = raw.decode("cp1252", errors="replace")
+    return "\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines())
 
 
 def write_text(path: Path, text: str) -> None:

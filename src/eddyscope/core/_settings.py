@@ -1,6 +1,5 @@
 """Frozen settings records, and how they are read from the TOML files that people type."""
 
-import codecs
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -18,7 +17,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._files import PathLike, check_version, require_file, write_text
+from eddyscope.core._files import PathLike, check_version, read_text, require_file, write_text
 
 MM = 1e-3
 
@@ -79,7 +78,7 @@ class SettingsFile(Settings):
         """Read a TOML file. Raises `InputError` with the key at fault."""
         path = require_file(path, may_be_empty=True)
         try:
-            content = tomllib.loads(_decode(path))
+            content = tomllib.loads(read_text(path))
         except tomllib.TOMLDecodeError as error:
             raise InputError(
                 f"{path} is not valid TOML: {error}.\n"
@@ -94,19 +93,6 @@ class SettingsFile(Settings):
         import tomli_w
 
         write_text(Path(path), tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)))
-
-
-def _decode(path: Path) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a mark, or the Windows page."""
-    raw = path.read_bytes()
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = raw.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = raw.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = raw.decode("cp1252", errors="replace")
-    return "\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines())
 
 
 def _describe(fault: ErrorDetails) -> str:

@@ -6,6 +6,7 @@ from eddyscope.inspection._demo import demo
 from eddyscope.inspection._findings import Indication, Inspection
 from eddyscope.inspection._inspect import inspect
 from eddyscope.inspection._model import InspectionModel, load_inspection_model
+from eddyscope.inspection._pod import Pod, pod
 from eddyscope.inspection._report import Outcome, write_report
 from eddyscope.inspection._rig_calibration import FittedValue, RigCalibration, calibrate
 
@@ -15,6 +16,7 @@ __all__ = [
     "Inspection",
     "InspectionModel",
     "Outcome",
+    "Pod",
     "RigCalibration",
     "build_model",
     "calibrate",
@@ -22,5 +24,6 @@ __all__ = [
     "inspect",
     "inspect_files",
     "load_inspection_model",
+    "pod",
     "write_report",
 ]

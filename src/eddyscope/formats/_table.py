@@ -1,0 +1,119 @@
+"""Tables with named columns, as spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._files import PathLike, read_text, require_file
+
+_SEPARATORS = "\t;,| "
+_MOST_TITLE_LINES = 50
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_BLANK = {"", "na", "n/a", "nan", "#n/a", "-", "null", "none"}
+_YES = {"1", "1.0", "1,0", "true", "yes", "y", "hit", "found"}
+_NO = {"0", "0.0", "0,0", "false", "no", "n", "miss", "missed"}
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    lines: list[int]  # each row's, in the file
+    columns: dict[str, list[str]]
+
+    def fault(self, name: str, row: int, cause: str) -> InputError:
+        cell = self.columns[name][row]
+        return InputError(
+            f"{self.path} has '{cell}' under {name} on line {self.lines[row]}, {cause}"
+        )
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """With a decimal point or a decimal comma throughout. An empty cell is NaN."""
+        cells = [cell.lower().replace("\N{MINUS SIGN}", "-") for cell in self.columns[name]]
+        for row, cell in enumerate(cells):
+            if cell not in _BLANK and not _NUMBER.fullmatch(cell):
+                raise self.fault(
+                    name, row, "which is no plain number.\nCorrect it, or remove the row."
+                )
+        marks = {mark: [n for n, cell in enumerate(cells) if mark in cell] for mark in ".,"}
+        if all(marks.values()):
+            raise self.fault(
+                name,
+                min(marks.values(), key=len)[0],
+                "among numbers with the other decimal mark.\n"
+                "Use one of them, and no thousands separators.",
+            )
+        for rows in marks.values():
+            # Beside whole hundreds, 1,250 may be a thousand or a little over one.
+            whole = [abs(float(c)) for c in cells if c.lstrip("+-").isdecimal()]
+            grouped = rows and all(_THOUSANDS.fullmatch(cells[row]) for row in rows)
+            if grouped and 100 <= max(whole, default=0) < 1000:
+                raise self.fault(
+                    name, rows[0], "which may be thousands.\nSave it without that mark."
+                )
+        return np.array([math.nan if c in _BLANK else float(c.replace(",", ".")) for c in cells])
+
+    def flags(self, name: str) -> NDArray[np.bool_]:
+        for row, cell in enumerate(self.columns[name]):
+            if cell.lower() not in _YES | _NO:
+                raise self.fault(name, row, "which is neither yes nor no.\nWrite 1 or 0.")
+        return np.array([cell.lower() in _YES for cell in self.columns[name]])
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def read_table(path: PathLike, names: Sequence[str]) -> Table:
+    """The named columns. The header is the first line that has them all, whatever its separator."""
+    path = require_file(path)
+    with path.open("rb") as file:
+        if file.read(4) in _WORKBOOKS:
+            raise InputError(f"{path} is a workbook.\nSave its sheet as CSV.")
+    text, wanted, seen = read_text(path), list(map(_plain, names)), list[list[str]]()
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        except csv.Error:
+            continue
+        rows = [(line, row) for line, row in rows if any(row)]
+        for place, (_, row) in enumerate(rows[:_MOST_TITLE_LINES]):
+            if set(wanted) <= set(map(_plain, row)):
+                return _table(path, names, row, rows[place + 1 :])
+        worded = (row for _, row in rows[:_MOST_TITLE_LINES] if separator != " ")
+        seen += [row for row in worded if not any(map(_NUMBER.fullmatch, row))]
+    header = [cell for cell in max(seen, key=lambda row: sum(map(bool, row)), default=[]) if cell]
+    absent = next((n for n in names if _plain(n) not in map(_plain, header)), names[0])
+    remedy = suggestion(absent, header) if header else "Put the columns' names in a first row."
+    raise InputError(f"{path} has no column '{absent}'.\n{remedy}")
+
+
+def _table(
+    path: Path, names: Sequence[str], header: list[str], rows: list[tuple[int, list[str]]]
+) -> Table:
+    plain, columns = list(map(_plain, header)), {}
+    rows = [(line, row) for line, row in rows if row != header and not row[0].startswith("# ")]
+    if not rows:
+        raise InputError(f"{path} has no rows under its header.\nAdd them.")
+    for line, row in rows:
+        if any(row[len(header) :]):
+            raise InputError(
+                f"{path} has more cells on line {line} than in its header.\n"
+                "If its numbers have decimal commas, save it with semicolons between the cells."
+            )
+    for name in names:
+        if plain.count(_plain(name)) > 1:
+            raise InputError(f"{path} has several columns '{name}'.\nRename all but one.")
+        place = plain.index(_plain(name))
+        columns[name] = [row[place] if place < len(row) else "" for _, row in rows]
+    return Table(path, [line for line, _ in rows], columns)
