@@ -11,6 +11,7 @@ from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from eddyscope.core._field import Field
 from eddyscope.core._settings import MM
@@ -21,10 +22,13 @@ _MARK = "#19d3f3"
 _OUTLINED = [patheffects.withStroke(linewidth=2.5, foreground="black")]
 
 
+_Panel = tuple[str, Any, str, dict[str, Any]]  # a title, an image, its unit and its colours
+
+
 def overview(inspection: Inspection) -> str:
     evidence = inspection._evidence
     limit = max(np.abs(evidence.contrast).max(), 2 * THRESHOLD_DEG)
-    panels: list[tuple[str, Any, str, dict[str, Any]]] = [
+    panels: list[_Panel] = [
         *(
             (title, image, evidence.rise_unit, {"cmap": "inferno"})
             for title, image in evidence.images.items()
@@ -36,10 +40,27 @@ def overview(inspection: Inspection) -> str:
             {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit},
         ),
     ]
-    height, width = evidence.contrast.shape
-    figure = Figure(figsize=(10.5, 1.9 + 2.9 * min(height / width, 1.5)), layout="constrained")
-    for axes, (title, image, unit, colours) in zip(figure.subplots(1, 3), panels, strict=True):
-        figure.colorbar(axes.imshow(image, **colours), label=unit, location="bottom", shrink=0.8)
+    return _marked(panels, inspection)
+
+
+def processed(inspection: Inspection) -> str:
+    """A few wild pixels do not set the range of these."""
+    panels: list[_Panel] = []
+    for title, (image, unit) in inspection._evidence.processed.items():
+        low, high = np.quantile(image, [0.002, 0.998])
+        panels.append((title, image, unit, {"cmap": "gray", "vmin": low, "vmax": high}))
+    return _marked(panels, inspection)
+
+
+def _marked(panels: list[_Panel], inspection: Inspection) -> str:
+    """Three to a row, with each indication's trace."""
+    (height, width), count = inspection._evidence.contrast.shape, math.ceil(len(panels) / 3)
+    size = 10.5, count * (1.9 + 2.9 * min(height / width, 1.5))
+    figure = Figure(figsize=size, layout="constrained")
+    for place, (title, image, unit, colours) in enumerate(panels, start=1):
+        axes = figure.add_subplot(count, 3, place)
+        shown = axes.imshow(image, **colours)
+        figure.colorbar(shown, label=unit, location="bottom", shrink=0.8, ticks=MaxNLocator(4))
         axes.set(title=title, xlabel="column", ylabel="row")
         axes.autoscale(False)
         for indication in inspection.indications:

@@ -65,6 +65,7 @@ class Evidence:
     """What the report draws."""
 
     images: dict[str, NDArray[np.float32]]  # of the rise, by title
+    processed: dict[str, tuple[NDArray[np.float32], str]]  # with their units, by title
     contrast: NDArray[np.float64]
     rise_unit: str
     times: NDArray[np.float64]

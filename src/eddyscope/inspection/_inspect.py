@@ -13,9 +13,11 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
+from eddyscope.inspection import _images
 from eddyscope.inspection._detect import THRESHOLD_DEG
 from eddyscope.inspection._findings import Evidence, Indication, Inspection
 from eddyscope.inspection._model import InspectionModel, load_inspection_model
+from eddyscope.inspection._prepare import Prepared
 from eddyscope.inspection._sizing import as_seen, estimate, objection, with_sizes
 from eddyscope.inspection._survey import Survey, survey
 
@@ -139,6 +141,18 @@ def _warnings(seen: Survey) -> Iterator[Notice]:
         )
 
 
+def _processed(prepared: Prepared, unit: str) -> dict[str, tuple[_images.Images, str]]:
+    cooled = _images.cooling(prepared)
+    images = {"Pulsed phase": (_images.pulsed_phase(prepared), "degrees")}
+    if (rise := _images.clearest_rise(cooled)) is not None:
+        images[f"Rise at {rise.age:.2g} s"] = rise.image, unit
+    for name, own in zip(("1st", "2nd"), _images.signal_reconstruction(cooled), strict=False):
+        images[f"TSR, {name} derivative at {own.age:.2g} s"] = own.image, "of ln rise by ln time"
+    for number, image in enumerate(_images.principal_components(prepared, cooled), start=1):
+        images[f"Principal component {number}"] = image, "deviations"
+    return images
+
+
 def _evidence(seen: Survey, unit: str) -> Evidence:
     prepared, curves = seen.prepared, []
     cooling = (prepared.times[-1] - prepared.pulse) / 5
@@ -154,6 +168,7 @@ def _evidence(seen: Survey, unit: str) -> Evidence:
             "Rise at the end of the pulse": prepared.at(prepared.pulse),
             f"Rise {cooling:.2g} s later": prepared.at(prepared.pulse + cooling),
         },
+        processed=_processed(_images.telling_part(prepared), unit),
         contrast=seen.contrast,
         rise_unit=unit,
         times=prepared.times,

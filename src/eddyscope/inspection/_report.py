@@ -66,6 +66,7 @@ def write_report(inspection: Inspection, out: PathLike) -> None:
     page = _PAGES.get_template("report.html").render(
         inspection=inspection,
         overview=_figures.overview(inspection),
+        processed=_figures.processed(inspection),
         details=[
             (i, _figures.detail(inspection, i)) for i in inspection.indications[:_MOST_DETAILS]
         ],
