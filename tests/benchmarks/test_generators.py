@@ -77,7 +77,7 @@ def test_the_random_fields_have_their_stated_covariances():
     assert (u * u[:, :1]).mean(axis=0) == pytest.approx(lags, abs=0.06)
 
     k = TAU * np.arange(-16, 16)
-    variance = 7**1.5 * (((k[:, None] ** 2 + k**2 + 49) ** -2.5).sum() - 49**-2.5)
+    variance = 2 * 7**3 * (((k[:, None] ** 2 + k**2 + 49) ** -2.5).sum() - 49**-2.5)
     w = np.array([initial_vorticity(32, random) for _ in range(1000)])
     assert w.var() == pytest.approx(variance, rel=0.06)
 

@@ -9,7 +9,7 @@ import pytest
 
 from eddyscope.benchmarks import Benchmark, _perform, benchmark
 from eddyscope.benchmarks._catalogue import SUITES
-from eddyscope.benchmarks._recipes import cpu_settings
+from eddyscope.benchmarks._recipes import _cpu_table, cpu_settings
 from eddyscope.benchmarks._tables import table, tables
 from eddyscope.core import InputError
 from eddyscope.training import _fit
@@ -121,7 +121,9 @@ def test_the_manuals_tables_are_printed_from_its_results(folder):
     assert folder.with_name("tables.md").read_text(encoding="utf-8") == tables(content)
 
 
-@pytest.mark.parametrize(("kind", "model"), [(k, m) for k, own in CANDIDATES.items() for m in own])
+@pytest.mark.parametrize(
+    ("kind", "model"), [(k, m) for m, own in _cpu_table().items() for k in own if k != "any"]
+)
 def test_the_cpu_preset_is_what_the_recorded_trials_chose(kind, model):
     chosen = best(CANDIDATES[kind][model], lambda settings: recorded(kind, model, settings))
     assert cpu_settings(model, kind) == chosen

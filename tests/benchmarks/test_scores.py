@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import pyvista
 
+from eddyscope.benchmarks._aletheia._examples import extrapolation
+from eddyscope.benchmarks._aletheia._judging import near
 from eddyscope.benchmarks._aletheia._metrics import Metrics
-from eddyscope.benchmarks._aletheia._tasks import extrapolation, near
 from eddyscope.benchmarks._floors import FLOORS
 from eddyscope.benchmarks._problem import Problem, Sets, numbered
 from eddyscope.benchmarks._sparse import RandomShare

@@ -85,6 +85,13 @@ def test_a_query_ignores_the_others_unless_they_attend_to_each_other(name):
     assert same == (name not in ("gnot", "transolver"))
 
 
+@pytest.mark.parametrize("name", [name for name in SMALL if name not in ("gnot", "transolver")])
+def test_some_of_the_observed_points_get_what_they_get_among_all(name):
+    model, inputs = small(name), cloud()
+    some = model(**inputs | {"queries": inputs["points"][:, :7]})
+    torch.testing.assert_close(some, model(**inputs | {"queries": None})[:, :7])
+
+
 @every_model
 def test_mixed_precision_stays_near_the_full(name):
     model, inputs = small(name).float(), {key: own.float() for key, own in cloud().items()}

@@ -21,6 +21,7 @@ VARIANTS = [
     *(f"{name} coordinates='{m}'" for name in ("hgsolver", "transolver-xp") for m in OTHER_METHODS),
     "hgsolver slicing='gumbel'",
     "hgsolver slices=9",  # too many to fold the projections into
+    "hgsolver slices=0",
     "transolver-xp slices=9",
     "transolver-xp gram_points=12",
 ]
@@ -257,3 +258,30 @@ def test_operators_and_training_need_no_solver_mesh_library_or_cluster():
     absent = dict.fromkeys(["ngsolve", "netgen", "pyvista", "vtk", "dask", "distributed"])
     code = f"import sys; sys.modules.update({absent}); import eddyscope.training"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_whitening_is_learnt_in_the_first_steps_and_then_stays():
+    model, inputs = small("hgsolver", whiten=True).train(), cloud(400)
+    inputs["values"] = (inputs["values"] - 0.5) @ torch.tensor(
+        [[1, 1, 1], [0, 0.3, 0.4], [0, 0, 0.3]]
+    )
+    for _ in range(32):
+        model(**inputs)
+    white = (inputs["values"] @ model.whitening.matrix).flatten(0, 1)
+    torch.testing.assert_close(white.T @ white / 800, torch.eye(3), atol=0.12, rtol=0)
+    before = model(**inputs)
+    model(**cloud(seed=1))
+    restored = small("hgsolver", whiten=True)
+    restored.load_state_dict(model.state_dict())
+    close(restored(**inputs), before)
+
+
+def test_a_patch_reads_only_the_mean_of_its_pixels():
+    model = small("hgsolver", grid_axes=2, patch=(2, 1))
+    inputs = cloud(24, variant="hgsolver") | {"grid_shape": (6, 4)}
+    inputs["points"] = torch.tensor(unit_grid((6, 4))).float().expand(2, -1, -1)
+    usual, image = model(**inputs), inputs["values"].view(2, 3, 2, 4, 3)
+    close(model(**inputs | {"values": image.flip(2).reshape(2, 24, 3)}), usual)
+    assert (
+        model(**inputs | {"values": image.flip(3).reshape(2, 24, 3)}) - usual
+    ).abs().max() > 1e-4

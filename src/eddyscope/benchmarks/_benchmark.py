@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +56,13 @@ def benchmark(
     with owning(folder, marker=FILE_NAME, settings=settings, growing=("results",)):
         results, pool = Results(folder), Workers(workers, scheduler, progress)
         missing, digests = _missing(runs, results), {}
-        # Data that would be generated are not, just to be compared.
-        for run in runs if request.data else missing:
-            if (name := name_of(run.case)) not in digests:
+        for name, run in {name_of(run.case): run for run in runs}.items():
+            results.check(run)
+            # Data are not generated just to be compared.
+            if request.data or any(own.case == run.case for own in missing):
                 digests[name] = suite.prepare(run.case, run.source, pool)
-            results.check(run, digests[name])
+                results.check(replace(run, digest=digests[name]))
+        missing = [replace(run, digest=digests[name_of(run.case)]) for run in missing]
         if request.preset == "paper":
             pool = Workers(workers or 1, scheduler, progress)
         _announce(missing, pool)
@@ -72,7 +74,7 @@ def benchmark(
                 _log.warning("%s failed: %s", job[0].name, outcomes)
             else:
                 for run, outcome in zip(job, outcomes, strict=True):
-                    results.add(run, digests[name_of(run.case)], outcome)
+                    results.add(run, outcome)
                 results.save()
                 _write_tables(folder, results)
                 for checkpoint in filter(None, map(checkpoint_of, job)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from eddyscope.benchmarks._problem import Predictor, Problem
+from eddyscope.benchmarks._problem import Predictor, Problem, some
 from eddyscope.benchmarks._sparse import Drawn, Index
 from eddyscope.core._field import Floats, Sample
 
@@ -15,11 +15,6 @@ _FIRST = 8  # samples, which show whether all have the same number of points
 _RIDGES = 10.0 ** np.arange(-10, 1.1, 0.5)  # of the mean eigenvalue
 _VALIDATION_SAMPLES = 40
 _COLUMNS_AT_ONCE = 8192
-
-
-def some(samples: Sequence[Sample], count: int) -> list[int]:
-    """The places of at most `count` samples, from all over the set."""
-    return sorted(np.random.default_rng(0).permutation(len(samples))[:count].tolist())
 
 
 def _one_layout(samples: Sequence[Sample]) -> bool:

@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from eddyscope.benchmarks._floors import some
-from eddyscope.benchmarks._problem import Predictor, Problem
+from eddyscope.benchmarks._problem import Predictor, Problem, some
 from eddyscope.benchmarks._recipes import Recipe, taken_by
 from eddyscope.core._field import Floats, Sample
-from eddyscope.operators._catalogue import predicts_elsewhere
+from eddyscope.operators._catalogue import OPERATORS, predicts_elsewhere
 from eddyscope.training._batch import Batch
 from eddyscope.training._checkpoint import History
 from eddyscope.training._config import Task
@@ -67,14 +66,14 @@ def _description(problem: Problem, recipe: Recipe) -> Description:
     first = problem.seen(problem.sets.training)[0]
     scales, box = _scales(problem, recipe)
     same = np.array_equal(first.observed.points, first.target.points)
-    # Of the models with a form for structured meshes, only HGSolver can answer off that mesh.
-    stays_on_grid = recipe.observed == 1 if "hgsolver" in recipe.operator else same
+    leaves = getattr(OPERATORS[recipe.operator].func, "leaves_its_grid", False)
+    on_grid = (same or leaves) and recipe.observed == 1
     found = {
         "dimension": first.observed.dimension,
         "in_channels": len(scales["inputs"].mean),
         "out_channels": len(scales["outputs"].mean),
         "parameter_count": 0 if first.parameters is None else len(first.parameters),
-        "grid_axes": len(first.observed.grid_shape or ()) if stays_on_grid else 0,
+        "grid_axes": len(first.observed.grid_shape or ()) if on_grid else 0,
         "domain": scales["points"].apply(torch.tensor(box)).tolist(),
     }
     arguments = taken_by(recipe.operator, found) | recipe.arguments | {"elsewhere": not same}

@@ -13,6 +13,7 @@ from eddyscope.benchmarks._network import predictor, trained
 from eddyscope.benchmarks._problem import Predictor, Problem
 from eddyscope.benchmarks._recipes import Recipe, recipe_of
 from eddyscope.benchmarks._request import Run
+from eddyscope.benchmarks._storage import digest_of
 from eddyscope.training._devices import choose_device
 from eddyscope.training._fit import DivergedError
 
@@ -28,6 +29,11 @@ def settings_of(run: Run) -> Recipe | None:
     return recipe_of(run, suite.kind(run.case), suite.paper(run.case))
 
 
+def recorded_settings(run: Run) -> dict[str, Any] | None:
+    recipe = settings_of(run)
+    return None if recipe is None else recipe.model_dump(mode="json")
+
+
 def perform_all(runs: Sequence[Run]) -> list[dict[str, Any]]:
     """In a process of their own."""
     dedicate(all_cores=runs[0].source.preset == "paper")
@@ -37,7 +43,7 @@ def perform_all(runs: Sequence[Run]) -> list[dict[str, Any]]:
 def perform(run: Run) -> dict[str, Any]:
     started, device = time.monotonic(), choose_device(run.device)
     problem, recipe = SUITES[run.suite].problem(run), settings_of(run)
-    result: dict[str, Any] = {"hardware": hardware(device)}
+    result: dict[str, Any] = {"hardware": hardware(device), "settings": recorded_settings(run)}
     if recipe is None:
         predict = problem.rules.get(run.model) or FLOORS[run.model](problem)
     else:
@@ -65,7 +71,9 @@ def perform(run: Run) -> dict[str, Any]:
 
 
 def checkpoint_of(run: Run) -> Path | None:
-    return None if run.source.preset == "smoke" else run.file(".safetensors")
+    """Named for its settings and its data, so that no other run goes on from it."""
+    key = digest_of([recorded_settings(run), run.digest])
+    return None if run.source.preset == "smoke" else run.file(f"-{key}.safetensors")
 
 
 def _draw(run: Run, problem: Problem, predict: Predictor) -> None:

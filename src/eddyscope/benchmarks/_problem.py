@@ -83,14 +83,21 @@ class Problem:
     rules: Mapping[str, Predictor] = field(default_factory=dict)
     picture: Callable[[Sample, Floats], Field] = whole_target
 
-    def seen(self, samples: Samples) -> Samples:
+    def seen(self, samples: Samples, draw: int = 0) -> Samples:
         """Each sample through the view, drawn alike for every model and seed."""
         places = {entry.number: place for place, entry in enumerate(samples.entries)}
         return Samples(
             samples.path,
             samples.entries,
-            lambda number: self.view(samples[places[number]], np.random.default_rng(number)),
+            lambda number: self.view(
+                samples[places[number]], np.random.default_rng([number, draw])
+            ),
         ).unkept()
+
+
+def some(samples: Sequence[Sample], count: int) -> list[int]:
+    """The places of at most `count` samples, from all over the set."""
+    return sorted(np.random.default_rng(0).permutation(len(samples))[:count].tolist())
 
 
 def numbered(path: Path, numbers: Sequence[int], read: Callable[[int], Sample]) -> Samples:

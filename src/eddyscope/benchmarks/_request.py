@@ -72,6 +72,7 @@ class Run:
     minutes: float = CPU_MINUTES
     device: str = "cpu"
     figure: Path | None = None
+    digest: str = ""  # of the data, once they are prepared
 
     @property
     def name(self) -> str:

@@ -1,10 +1,11 @@
 """`results.json`: every finished run of a folder, and what made it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from eddyscope.benchmarks._perform import settings_of
+from eddyscope.benchmarks._perform import recorded_settings
 from eddyscope.benchmarks._request import Run, name_of
 from eddyscope.core._errors import InputError
 from eddyscope.core._files import changed_keys, read_json, write_json
@@ -14,11 +15,6 @@ FILE_NAME = "results.json"
 FORMAT_VERSION = 1
 
 Result = dict[str, Any]
-
-
-def _settings(run: Run) -> dict[str, Any] | None:
-    recipe = settings_of(run)
-    return None if recipe is None else recipe.model_dump(mode="json")
 
 
 class Results:
@@ -35,29 +31,28 @@ class Results:
         key = run.case, run.model, run.seed
         return next((r for r in self.all if (r["case"], r["model"], r["seed"]) == key), None)
 
-    def check(self, run: Run, digest: str) -> None:
-        """That a table will not mix other data or other settings."""
+    def check(self, run: Run) -> None:
+        """That the run's table will not mix other data, or settings that have changed since."""
         for own in (result for result in self.all if result["case"] == run.case):
-            if own["data_digest"] != digest:
+            if run.digest not in ("", own["data_digest"]):
                 raise InputError(
                     f"{self._path} holds results of {name_of(run.case)} on other data.\n"
                     "Pass the --data that made them, or choose another folder."
                 )
-            if own["model"] == run.model:
-                changed = set(changed_keys(own.get("settings"), _settings(run))) - {"schedule.seed"}
-                if changed:
-                    raise InputError(
-                        f"{self._path} holds results of {run.model} with other settings "
-                        f"({', '.join(sorted(changed))}).\nChoose another folder."
-                    )
+            now = recorded_settings(replace(run, model=own["model"], seed=own["seed"]))
+            if changed := changed_keys(own.get("settings"), now):
+                raise InputError(
+                    f"{self._path} holds results of {own['model']} with other settings "
+                    f"({', '.join(changed)}).\nChoose another folder."
+                )
 
-    def add(self, run: Run, digest: str, outcome: Result) -> None:
+    def add(self, run: Run, outcome: Result) -> None:
         if (earlier := self.of(run)) is not None:
             self.all.remove(earlier)
         self.all.append(
             {"case": run.case, "model": run.model, "seed": run.seed}
             | outcome
-            | {"settings": _settings(run), "data_digest": digest}
+            | {"data_digest": run.digest}
             | {
                 "made_by": self._made_by | {"seed": run.seed},
                 "date": datetime.now(UTC).date().isoformat(),

@@ -24,7 +24,7 @@ def tables(content: Mapping[str, Any]) -> str:
     machines = sorted({own["hardware"] for own in results if own.get("steps")})
     introduction = (
         f"{_BUDGETS[content['preset']].format(**content)} Figures are the mean over the seeds and, "
-        "where there are several, their standard deviation. Rows in italics need no network. "
+        "where there are several, their standard deviation. Rows in italics learn no operator. "
         "A † marks a network that loses to such a floor in the first column of figures."
         + (f" Hardware: {'; '.join(machines)}." if machines else "")
     )

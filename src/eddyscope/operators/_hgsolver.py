@@ -83,6 +83,7 @@ class HGSolver(nn.Module):
 
     unit_anchors: Tensor
     predicts_elsewhere = True
+    leaves_its_grid = True  # it reads a structured mesh as one, wherever the queries are
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from eddyscope.benchmarks._aletheia._tasks import Task
+from eddyscope.benchmarks._aletheia._examples import Examples
 from eddyscope.benchmarks._network import predictor
 from eddyscope.benchmarks._problem import Predictor, Scores
 from eddyscope.core._field import Field, Floats, Sample
@@ -46,12 +46,12 @@ class _Sizer(nn.Module):
         ]
 
 
-def _sizes(task: Task, samples: Samples) -> Floats:
+def _sizes(task: Examples, samples: Samples) -> Floats:
     cracks = [task.which(entry.number)[0].cracks[0] for entry in samples.entries]
     return np.array([[c.dip_deg, c.slant_length / MM, c.depth / MM, c.width_mm] for c in cracks])
 
 
-def _voxels(task: Task, source: Floats) -> Field:
+def _voxels(task: Examples, source: Floats) -> Field:
     """Of unit mean square, since the power says more of the frequency than of the crack."""
     points = torch.tensor(task.points.points / MM, dtype=torch.float32)
     grid = Grid.even(_BOX_MM, _VOXELS, points)
@@ -66,7 +66,7 @@ def _voxels(task: Task, source: Floats) -> Field:
 
 
 def judge_by_sizing(
-    predict: Predictor, samples: Samples, *, task: Task, training: Samples, schedule: Schedule
+    predict: Predictor, samples: Samples, *, task: Examples, training: Samples, schedule: Schedule
 ) -> Scores:
     """The sizer learns from the same model's reconstructions of the training set."""
     known, truth = _sizes(task, training), _sizes(task, samples)

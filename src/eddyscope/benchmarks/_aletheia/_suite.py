@@ -7,11 +7,12 @@ from functools import cache, partial
 from pathlib import Path
 
 from eddyscope.benchmarks._aletheia._arrays import Arrays
+from eddyscope.benchmarks._aletheia._examples import TASKS, Examples, extrapolation
+from eddyscope.benchmarks._aletheia._judging import judge, picture
 from eddyscope.benchmarks._aletheia._sizing import SIZES, judge_by_sizing
 from eddyscope.benchmarks._aletheia._specimens import WHERE, Specimen, specimens_in
 from eddyscope.benchmarks._aletheia._splits import FREQUENCIES, split
 from eddyscope.benchmarks._aletheia._studies import studies
-from eddyscope.benchmarks._aletheia._tasks import TASKS, Task, extrapolation
 from eddyscope.benchmarks._problem import (
     STANDARDISED,
     Column,
@@ -163,12 +164,12 @@ class Aletheia(Suite):
         squared = not strict or run.source.preset == "paper"
         problem = Problem(
             sets=sets,
-            judge=partial(task.judge, training=sets.training),
+            judge=partial(judge, task, training=sets.training),
             view=task.through_camera if strict and self.kind(case) == "surface" else unchanged,
             loss=mean_squared if squared else relative_l2,
             loss_is_standardised=squared,
             rules={"extrapolation": extrapolation, "true-source": lambda s: s.target.channels()},
-            picture=task.picture,
+            picture=partial(picture, task),
         )
         if case["task"] != "sizing":
             return problem
@@ -177,7 +178,9 @@ class Aletheia(Suite):
             "cpu": cpu_schedule(run.minutes * _SIZER_SHARE, {"learning_rate": 3e-3}),
             "paper": Schedule(epochs=200),
         }[run.source.preset].model_copy(update={"seed": run.seed, "keep": "last"})
-        training = problem.seen(sets.training)
+        training = problem.seen(
+            sets.training, draw=1
+        )  # with other noise than a floor was fitted to
         return replace(
             problem, judge=partial(judge_by_sizing, task=task, training=training, schedule=schedule)
         )
@@ -196,7 +199,7 @@ def _folders(case: Case, source: Source) -> Sequence[Path]:
     return source.given or [source.work / name for name in studies(case, source.preset)]
 
 
-def _task(case: Case, source: Source) -> Task:
+def _task(case: Case, source: Source) -> Examples:
     found = [own for folder in _folders(case, source) for own in _specimens(folder)]
     specimens = list({specimen.key: specimen for specimen in found}.values())
     published, smoke = case["protocol"] == "published", source.preset == "smoke"
@@ -209,7 +212,7 @@ def _task(case: Case, source: Source) -> Task:
         Arrays(source.work, specimens[0], name, published, smoke)
         for name in (case["points"], "surface")
     )
-    return Task("S2Q" if case["task"] == "sizing" else case["task"], specimens, volume, surface)
+    return Examples("S2Q" if case["task"] == "sizing" else case["task"], specimens, volume, surface)
 
 
 def _check_suits(case: Case, specimens: Sequence[Specimen]) -> None:

@@ -51,9 +51,13 @@ def solve_navier_stokes(
 
 
 def initial_vorticity(n: int, random: np.random.Generator) -> Floats:
-    """A Gaussian field of covariance 7^1.5 (-Laplacian + 49)^-2.5, less its mean."""
+    """A Gaussian field of covariance 2 * 7^3 (-Laplacian + 49)^-2.5, less its mean.
+
+    The FNO paper prints the factor 7^1.5. Its generator takes that, times the root of two, as the
+    amplitude, and this follows the generator.
+    """
     kx, ky = _wavenumbers(n)
-    roots = np.sqrt(7**1.5 * (kx**2 + ky**2 + 49) ** -2.5)
+    roots = np.sqrt(2 * 7**3 * (kx**2 + ky**2 + 49) ** -2.5)
     roots[0, 0] = 0
     return scipy.fft.irfft2(n * roots * scipy.fft.rfft2(random.standard_normal((n, n))), (n, n))
 

@@ -11,7 +11,7 @@ from eddyscope.benchmarks._equations._generated import Generated
 from eddyscope.benchmarks._problem import Predictor, Problem, Published, Scores
 from eddyscope.benchmarks._request import Case, Preset, Run
 from eddyscope.benchmarks._suites._download import TRANSOLVER_LINKS, Download, array_in
-from eddyscope.benchmarks._suites._sets import SIZES, is_sparse, one_cycle, relative, sets_of
+from eddyscope.benchmarks._suites._sets import SIZES, is_sparse, one_cycle, relative
 from eddyscope.benchmarks._suites._standard import Standard, on_square
 from eddyscope.core._field import Floats, Sample
 from eddyscope.training._samples import Samples
@@ -59,9 +59,9 @@ class NavierStokes(Standard):
     def problem(self, run: Run) -> Problem:
         if is_sparse(run.case):
             return super().problem(run)
-        rows, division = self.rows(run)
+        rows, sets = self.load(run, each=_WINDOW, tested=1)
         return Problem(
-            sets=sets_of(*division, partial(self.sample, rows, run.case), each=_WINDOW, tested=1),
+            sets=sets,
             judge=partial(_judge_rollouts, rows),
             rules={"last-frame": lambda sample: sample.observed.channels()[:, -1:]},
         )

@@ -1,7 +1,6 @@
 """Plasticity: how a block gives under a die, at each of twenty times."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from eddyscope.benchmarks._problem import Column, Predictor, Problem, Published, Scores
 from eddyscope.benchmarks._request import Case, Run
 from eddyscope.benchmarks._suites._download import TRANSOLVER_LINKS, Download, array_in, check_agree
-from eddyscope.benchmarks._suites._sets import RELATIVE_L2, SIZES, one_cycle, relative, sets_of
+from eddyscope.benchmarks._suites._sets import RELATIVE_L2, SIZES, one_cycle, relative
 from eddyscope.benchmarks._suites._standard import Standard, on_square
 from eddyscope.core._field import Floats, Sample
 from eddyscope.training._samples import Samples
@@ -46,9 +45,7 @@ class Plasticity(Standard):
         return Published(one_cycle(8), SIZES, standardised=("inputs",), seeds=4)
 
     def problem(self, run: Run) -> Problem:
-        rows, division = self.rows(run)
-        sets = sets_of(*division, partial(self.sample, rows, run.case), each=_TIMES)
-        return Problem(sets=sets, judge=_judge)
+        return Problem(sets=self.load(run, each=_TIMES)[1], judge=_judge)
 
 
 def _judge(predict: Predictor, samples: Samples) -> Scores:

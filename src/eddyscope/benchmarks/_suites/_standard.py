@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from eddyscope.benchmarks._equations._generated import Generated
-from eddyscope.benchmarks._problem import Column, Kind, Option, Problem, Suite, unchanged
+from eddyscope.benchmarks._problem import Column, Kind, Option, Problem, Sets, Suite, unchanged
 from eddyscope.benchmarks._request import Case, Preset, Run, Source
 from eddyscope.benchmarks._sparse import RandomShare
 from eddyscope.benchmarks._storage import digest_of_files, keep
@@ -76,22 +76,22 @@ class Standard(Suite):
     def _converted(self, source: Source) -> Path:
         return source.work / "arrays" / f"{digest_of_files(self.download.find(source))}.npy"
 
-    def rows(self, run: Run) -> tuple[Floats, tuple[Path, Preset, range, range]]:
-        """With the first arguments of `sets_of`."""
+    def load(self, run: Run, *, each: int = 1, tested: int | None = None) -> tuple[Floats, Sets]:
+        """The rows, and their samples. `each` and `tested` are as for `sets_of`."""
         source = run.source
         if not source.given and (generated := self.generated(run.case, source.preset)):
-            rows, tested, path = generated.load(source.work), generated.test, source.work
+            rows, last, path = generated.load(source.work), generated.test, source.work
         else:
-            rows, tested = np.load(self._converted(source), mmap_mode="r"), self.tested
+            rows, last = np.load(self._converted(source), mmap_mode="r"), self.tested
             path = self.download.find(source)[-1]
-        numbers = range(len(rows))
-        return rows, (path, source.preset, numbers[:-tested], numbers[-tested:])
+        numbers, read = range(len(rows)), partial(self.sample, rows, run.case)
+        parts = numbers[:-last], numbers[-last:]
+        return rows, sets_of(path, source.preset, *parts, read, each=each, tested=tested)
 
     def problem(self, run: Run) -> Problem:
-        rows, division = self.rows(run)
         hidden = self.sparse_task == "reconstruction"
         return Problem(
-            sets=sets_of(*division, partial(self.sample, rows, run.case)),
+            sets=self.load(run)[1],
             judge=by_relative_l2,
             view=RandomShare(float(run.case["observed"]), only_hidden=hidden)
             if is_sparse(run.case)

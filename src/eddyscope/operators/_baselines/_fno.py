@@ -9,11 +9,15 @@ from torch import Tensor, nn
 from eddyscope.operators import _checks
 from eddyscope.operators._baselines._baseline import Baseline, Box, Given, perceptron
 from eddyscope.operators._baselines._carried import carry
-from eddyscope.operators._baselines._grid import Grid, corners_of
+from eddyscope.operators._baselines._grid import Grid, corners_of, flat_axes
 from eddyscope.operators._baselines._spectral import FactorisedLayer, FourierLayer
 from eddyscope.operators._patches import per_axis
 
 HEAD_RATIO = 4  # of the projection's hidden width
+
+
+def _at_queries(given: Given, values: Tensor) -> Tensor:
+    return values if given.same_points else carry(given, values)[0]
 
 
 class FNO(Baseline):
@@ -23,7 +27,7 @@ class FNO(Baseline):
 
     Args:
         transform: `full` for FNO; `factorised`, one axis at a time, for FFNO; `cosine` for FCNO.
-        modes: Kept along each axis.
+        modes: Kept along each coordinate, or with `grid_axes` along each axis of that mesh.
         grid_axes: 1 to 3 work on the observations' own structured mesh, with that many axes.
             With 0 they are interpolated to a `grid` over `domain`, by default from -1 to 1.
         padding: Zeros added to each axis, as a share of it, so that its ends do not meet.
@@ -73,14 +77,17 @@ class FNO(Baseline):
     def _on_own_mesh(self, given: Given) -> Tensor:
         _checks.check_grid(given.grid_shape, self.grid_axes, given.points.shape[1])
         mixed = self._mixed(given.placed_values.unflatten(1, given.grid_shape)).flatten(1, -2)
-        features = torch.cat([mixed, given.values], dim=-1)
-        return features if given.same_points else carry(given, features)[0]
+        return _at_queries(given, torch.cat([mixed, given.values], dim=-1))
 
     def _through_grid(self, given: Given) -> Tensor:
         grid = Grid.even(self.domain, self.shape, given.points)
         image = grid.spread(given.points, given.values, given.measure)
         mixed = self._mixed(torch.cat([grid.nodes.expand(*image.shape[:-1], -1), image], dim=-1))
-        own = given.values if given.same_points else grid.read(image[..., :-1], given.queries)
+        # Under a surface, no query has an input of its own.
+        flat = any(flat_axes(given.points, given.mask))
+        own = (
+            grid.read(image[..., :-1], given.queries) if flat else _at_queries(given, given.values)
+        )
         return torch.cat([grid.read(mixed, given.queries), own], dim=-1)
 
     def _mixed(self, image: Tensor) -> Tensor:

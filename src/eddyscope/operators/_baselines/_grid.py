@@ -18,6 +18,11 @@ def corners_of(domain: Box | None, dimension: int) -> Box:
     return ([-1.0] * dimension, [1.0] * dimension) if domain is None else domain
 
 
+def flat_axes(points: Tensor, mask: Tensor) -> list[bool]:
+    """Those along which no sample's points differ."""
+    return torch.eq(*box_of(points, mask)).all(dim=0)[0].tolist()
+
+
 class Grid(NamedTuple):
     """The nodes where rising `lines`, one set for each axis, cross. Beyond them it is flat."""
 
@@ -50,8 +55,7 @@ class Grid(NamedTuple):
         A node with none takes the mean over a wider cell. Observations on a plane or a line are
         repeated across it. The shape is (batch, *shape, channels + 1).
         """
-        low, high = box_of(points, measure > 0)
-        flat = (low == high).all(dim=0)[0].tolist()
+        flat = flat_axes(points, measure > 0)
         own = Grid(tuple(line[:1] if f else line for line, f in zip(self.lines, flat, strict=True)))
         index, shares = own._around(points)
         count, batch = math.prod(own.shape), len(index)

@@ -1,23 +1,15 @@
-"""Samples of the four tasks, and their scores."""
+"""Samples of the four tasks, as a model sees them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eddyscope.benchmarks._aletheia._arrays import Arrays
-from eddyscope.benchmarks._aletheia._metrics import Metrics
 from eddyscope.benchmarks._aletheia._specimens import Specimen
-from eddyscope.benchmarks._floors import some
-from eddyscope.benchmarks._problem import Predictor, Scores
-from eddyscope.core._crack import Crack
 from eddyscope.core._field import Field, Floats, Sample, axis_lines
-from eddyscope.core._settings import MM
 from eddyscope.simulation._camera import emissivity_patches
-from eddyscope.training._samples import Samples
 
 TASKS = {
     "Q2T": ("source", "rise"),
@@ -25,12 +17,10 @@ TASKS = {
     "T2T": ("earlier", "later"),
     "S2Q": ("surface", "source"),
 }
-NEAR_A_CRACK = 2 * MM
 
 _UNITS = {"source": "W/cm³", "rise": "K", "later": "K"}
 _FORECAST = 2  # frames
 _NOISE_K, _EMISSIVITY_VARIATION = 0.03, 0.1
-_SAMPLES_FOR_DEVIATION = 50
 # For x, y and z: places in the block from -1 to 1, and where the models see them. In a block of
 # 100 x 70 x 45 mm, the cracks lie within 14 mm of the middle and 6 mm of the top.
 _STRETCH: Sequence[tuple[list[float], list[float]]] = (
@@ -38,18 +28,6 @@ _STRETCH: Sequence[tuple[list[float], list[float]]] = (
     ([-1, 1], [-1, 1]),
     ([-1, 1 - 24 / 45, 1 - 12 / 45, 1], [-1, -0.75, -0.35, 1]),
 )
-_SECTION_MM = 16, 10, 8  # that a figure shows, from the middle of the top
-
-
-def near(points: Floats, cracks: Sequence[Crack]) -> NDArray[np.bool_]:
-    import shapely
-
-    found = np.zeros(len(points), dtype=bool)
-    for crack in cracks:
-        across, along, z = crack.local(points.astype(float)).T
-        beside = shapely.contains_xy(crack.shape.buffer(NEAR_A_CRACK), across, z)
-        found |= beside & (np.abs(along) < crack.surface_length / 2 + NEAR_A_CRACK)
-    return found
 
 
 def extrapolation(sample: Sample) -> Floats:
@@ -59,7 +37,7 @@ def extrapolation(sample: Sample) -> Floats:
 
 
 @dataclass(frozen=True)
-class Task:
+class Examples:
     """A sample's number is its specimen's place times the frequencies, plus its frequency's."""
 
     name: str
@@ -98,7 +76,7 @@ class Task:
             )
         return replace(field, points=points.astype(np.float32))
 
-    def _values(self, quantity: str, specimen: Specimen, frequency: int) -> Floats:
+    def values(self, quantity: str, specimen: Specimen, frequency: int) -> Floats:
         arrays = self.surface if quantity == "surface" else self.volume
         values = arrays.read(specimen, "source" if quantity == "source" else "rise", frequency)
         if quantity in ("earlier", "later"):
@@ -115,7 +93,7 @@ class Task:
         observed, target = (
             replace(
                 self._surface if quantity == "surface" else self._volume,
-                values={quantity: self._values(quantity, *self.which(number))},
+                values={quantity: self.values(quantity, *self.which(number))},
                 units={} if self.volume.published else _UNITS,
             )
             for quantity in (given, wanted)
@@ -133,40 +111,3 @@ class Task:
         seen = _NOISE_K * random.standard_normal(rise.shape, np.float32)
         seen += rise * (1 + _EMISSIVITY_VARIATION * patches).astype(np.float32)
         return replace(sample, observed=replace(sample.observed, values={"surface": seen}))
-
-    def judge(self, predict: Predictor, samples: Samples, *, training: Samples) -> Scores:
-        targets = [training[n].target.channels() for n in some(training, _SAMPLES_FOR_DEVIATION)]
-        deviation = 1.0 if self.volume.published else float(np.std(targets))
-        metrics = Metrics(self.points, published=self.volume.published, deviation=deviation)
-        scores = defaultdict(list)
-        for entry, sample in zip(samples.entries, samples, strict=True):
-            prediction, truth = predict(sample), sample.target.channels()
-            own = metrics(prediction, truth) | self._of_crack(entry.number, prediction, truth)
-            for key, value in own.items():
-                scores[key].append(value)
-        return {key: float(np.mean(values)) for key, values in scores.items()}
-
-    def _of_crack(self, number: int, prediction: Floats, truth: Floats) -> Scores:
-        """The error near the crack, over what the crack adds to a sound specimen's field there."""
-        specimen, frequency = self.which(number)
-        if specimen.sound is None or self.volume.published:
-            return {}
-        if not (close := near(self.points.points, specimen.cracks)).any():
-            return {}
-        added = truth - self._values(TASKS[self.name][1], specimen.sound, frequency)
-        error = np.linalg.norm((prediction - truth)[close]) / np.linalg.norm(added[close])
-        return {"crack_nrmse": float(error)}
-
-    def picture(self, sample: Sample, values: Floats) -> Field:
-        """The section across the crack under the coil, at the last time, in millimetres."""
-        points, name = self.points.points / MM, TASKS[self.name][1]
-        shown = (np.abs(points) <= _SECTION_MM).all(axis=1)
-        if self.points.grid_shape:
-            shown &= points[:, 1] == points[np.abs(points[:, 1]).argmin(), 1]
-        columns = len(np.unique(points[shown, 0]))
-        return Field(
-            points=points[shown] * (1, 0, 1),
-            values={name: values[shown, -1]},
-            units={"points": "mm", **sample.target.units},
-            grid_shape=(columns, shown.sum() // columns) if self.points.grid_shape else None,
-        )
