@@ -53,9 +53,9 @@ _SURFACE = {
     **dict.fromkeys(["transolver", "transolver++", "transolver-xp"], _SLICES),
     "cnn": _sizes({"width": 32, "dilations": [1, 2, 1, 2, 1, 1], "patch": [5, 1]}, patch=1),
     "hgsolver": _sizes(
-        {"width": 32, "encoder_layers": 0, "decoder_layers": 1, "heads": 2, "slices": 8}
-        | {"anchor_count": 32, "whiten": True, "local_layers": 3, "patch": [5, 1]}
-        | {"neighbours": 4, "reach": 0.03, "queries": 2048},
+        {"width": 48, "encoder_layers": 0, "decoder_layers": 1, "heads": 2, "slices": 8}
+        | {"anchor_count": 32, "whiten": True, "local_layers": 4, "patch": [9, 1]}
+        | {"neighbours": 2, "reach": 0.03, "queries": 2048},
         encoder_layers=1,
     ),
     "hgsolver-paper": _sizes(
