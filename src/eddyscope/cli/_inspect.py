@@ -26,6 +26,10 @@ def inspect(
         Path | None,
         Option(metavar="DIR", help="From build-model. By default, the model for the default rig."),
     ] = None,
+    truth: Annotated[
+        Path | None,
+        Option(metavar="TABLE", help="The known depths of reference notches, to check against."),
+    ] = None,
     fps: Fps = None,
     pixel_mm: PixelMm = None,
     frequency_khz: FrequencyKhz = None,
@@ -42,8 +46,9 @@ def inspect(
 
     stated = None if rig is None else Study.load(rig)  # the file that built the model serves too
 
-    from eddyscope.inspection import inspect_files, load_inspection_model
+    from eddyscope.inspection import Truth, inspect_files, load_inspection_model
 
+    known = None if truth is None else Truth(truth, recordings)
     with showing_progress() as progress:
         outcomes = inspect_files(
             recordings,
@@ -58,6 +63,7 @@ def inspect(
             variable=variable,
             time_axis=time_axis,
         )
+    check = None if known is None else known.compare(outcomes, out)
     for outcome in outcomes:
         if outcome.findings is None:
             complain(str(outcome.error))
@@ -93,8 +99,11 @@ def inspect(
             }
             for o in outcomes
         ]
-        print_json({"index": str(out / "index.html"), "recordings": entries})
+        checked = {} if check is None else {"truth": vars(check)}
+        print_json({"index": str(out / "index.html"), "recordings": entries} | checked)
     elif folders := [outcome.folder for outcome in outcomes if outcome.folder]:
+        for line in check.in_words if check else ():
+            print(line)
         print(f"Report: {folders[0] / 'report.html' if len(outcomes) == 1 else out / 'index.html'}")
     if any(outcome.error for outcome in outcomes):
         raise Exit(2)

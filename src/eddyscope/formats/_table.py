@@ -4,15 +4,16 @@ import csv
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._files import PathLike, read_text, require_file
+from eddyscope.core._files import PathLike, read_text, require_file, write_text
 
 _SEPARATORS = "\t;,| "
 _MOST_TITLE_LINES = 50
@@ -73,8 +74,11 @@ def _plain(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def read_table(path: PathLike, names: Sequence[str]) -> Table:
-    """The named columns. The header is the first line that has them all, whatever its separator."""
+def read_table(path: PathLike, names: Sequence[str], *, optional: Sequence[str] = ()) -> Table:
+    """The header is the first line that has all the `names`, whatever its separator.
+
+    An `optional` column that is absent is empty.
+    """
     path = require_file(path)
     with path.open("rb") as file:
         if file.read(4) in _WORKBOOKS:
@@ -89,7 +93,7 @@ def read_table(path: PathLike, names: Sequence[str]) -> Table:
         rows = [(line, row) for line, row in rows if any(row)]
         for place, (_, row) in enumerate(rows[:_MOST_TITLE_LINES]):
             if set(wanted) <= set(map(_plain, row)):
-                return _table(path, names, row, rows[place + 1 :])
+                return _table(path, [*names, *optional], row, rows[place + 1 :])
         worded = (row for _, row in rows[:_MOST_TITLE_LINES] if separator != " ")
         seen += [row for row in worded if not any(map(_NUMBER.fullmatch, row))]
     header = [cell for cell in max(seen, key=lambda row: sum(map(bool, row)), default=[]) if cell]
@@ -114,6 +118,20 @@ def _table(
     for name in names:
         if plain.count(_plain(name)) > 1:
             raise InputError(f"{path} has several columns '{name}'.\nRename all but one.")
-        place = plain.index(_plain(name))
+        place = [*plain, _plain(name)].index(_plain(name))
         columns[name] = [row[place] if place < len(row) else "" for _, row in rows]
     return Table(path, [line for line, _ in rows], columns)
+
+
+def write_table(path: Path, names: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, names)
+    writer.writeheader()
+    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+    # The mark tells spreadsheets that this is UTF-8.
+    write_text(path, "\N{BYTE ORDER MARK}" + text.getvalue())
+
+
+def _as_text(value: Any) -> Any:
+    """Keeps a spreadsheet from taking a file's name for a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -9,8 +9,10 @@ from eddyscope.inspection._model import InspectionModel, load_inspection_model
 from eddyscope.inspection._pod import Pod, pod
 from eddyscope.inspection._report import Outcome, write_report
 from eddyscope.inspection._rig_calibration import FittedValue, RigCalibration, calibrate
+from eddyscope.inspection._truth import Comparison, Truth
 
 __all__ = [
+    "Comparison",
     "FittedValue",
     "Indication",
     "Inspection",
@@ -18,6 +20,7 @@ __all__ = [
     "Outcome",
     "Pod",
     "RigCalibration",
+    "Truth",
     "build_model",
     "calibrate",
     "demo",

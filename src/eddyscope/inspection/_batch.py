@@ -110,7 +110,7 @@ def _overridden(file: PathLike, used: Recording, flags: RecordingOptions) -> Ite
 def _folder_names(files: Sequence[PathLike]) -> list[str]:
     """A file's stem. Where stems repeat, its folder's name goes before it, then a number after."""
     stems = [Path(file).stem.casefold() for file in files]
-    taken, names = {"index.html", "findings.csv"}, []
+    taken, names = {"index.html", "findings.csv", "notches.csv", "notches.json"}, []
     for path, stem in zip(map(Path, files), stems, strict=True):
         base = path.stem.strip(". ") or "recording"
         if stems.count(stem) > 1:

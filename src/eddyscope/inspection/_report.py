@@ -1,7 +1,5 @@
 """The files of an inspection: a page and findings for each recording, and an index of them all."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +10,7 @@ import jinja2
 import eddyscope
 from eddyscope.core._files import PathLike, write_json, write_text
 from eddyscope.formats import write_field
+from eddyscope.formats._table import write_table
 from eddyscope.inspection import _figures
 from eddyscope.inspection._findings import Indication, Inspection
 
@@ -86,12 +85,11 @@ def remove_report(folder: Path) -> None:
             (folder / name).unlink(missing_ok=True)
 
 
-def write_index(outcomes: Sequence[Outcome], folder: Path) -> None:
-    write_text(folder / "index.html", _PAGES.get_template("index.html").render(outcomes=outcomes))
-    ends = [name for pair in _INTERVAL_COLUMNS.values() for name in pair]
-    table = io.StringIO()
-    writer = csv.DictWriter(table, ["recording", "status", *_PLAIN_COLUMNS, *ends, "message"])
-    writer.writeheader()
+def write_index(outcomes: Sequence[Outcome], folder: Path, check: Sequence[str] = ()) -> None:
+    """`check` is what reference notches showed."""
+    page = _PAGES.get_template("index.html").render(outcomes=outcomes, check=check)
+    write_text(folder / "index.html", page)
+    ends, table = [name for pair in _INTERVAL_COLUMNS.values() for name in pair], []
     for outcome in outcomes:
         # A recording with no indication keeps a row, so that it is not taken for one left out.
         rows = [_row(indication) for indication in outcome.indications] or [
@@ -102,11 +100,9 @@ def write_index(outcomes: Sequence[Outcome], folder: Path) -> None:
         ]
         for row in rows:
             row["message"] = _message(row["message"], outcome.findings)
-            writer.writerow(
-                {key: _as_text(value) for key, value in ({"recording": outcome.file} | row).items()}
-            )
-    # The mark tells spreadsheets that this is UTF-8.
-    write_text(folder / "findings.csv", "\N{BYTE ORDER MARK}" + table.getvalue())
+            table.append({"recording": outcome.file} | row)
+    names = ["recording", "status", *_PLAIN_COLUMNS, *ends, "message"]
+    write_table(folder / "findings.csv", names, table)
 
 
 def _message(own: str | None, findings: dict[str, Any] | None) -> str:
@@ -126,8 +122,3 @@ def _row(indication: Indication) -> dict[str, Any]:
         row |= {"depth_mm": None, "slant_length_mm": None}
     status = "not_sized" if indication.not_sized else "deeper_than" if deeper else "sized"
     return row | {"status": status, "message": indication.not_sized_message}
-
-
-def _as_text(value: Any) -> Any:
-    """Keeps a spreadsheet from taking a file's name for a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -1,0 +1,172 @@
+"""Findings on reference notches beside their known depths: how a user checks us on their bench."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path, PureWindowsPath
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._files import PathLike, require_other, write_json
+from eddyscope.formats._table import read_table, write_table
+from eddyscope.inspection._findings import Indication
+from eddyscope.inspection._report import Outcome, write_index
+
+_TABLE, _SUMMARY = "notches.csv", "notches.json"
+_FOUND_WITHIN_MM = 3.0
+_COLUMNS = (
+    *("recording", "true_depth_mm", "found", "indication", "phase_contrast_deg", "depth_mm"),
+    *("depth_low_mm", "depth_high_mm", "error_mm", "covered", "not_sized"),
+)
+
+
+class _Notch(NamedTuple):
+    depth_mm: float
+    place_mm: tuple[float, float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Errors are estimate minus truth, over closed intervals. `covered` is among the `sized`."""
+
+    notches: int
+    missed: int
+    sized: int  # with "deeper than"
+    covered: int
+    deeper_than_stated: int  # whose true depth lies above the interval
+    bias_mm: float | None
+    mean_error_mm: float | None
+    false_calls: int
+    not_inspected: int  # recordings, whose notches are in none of these figures
+
+    @property
+    def in_words(self) -> list[str]:
+        lines = [
+            f"Found {self.notches - self.missed} of {self.notches} notches. "
+            f"Other calls: {self.false_calls}."
+        ]
+        if self.sized:
+            lines.append(
+                f"The 90% interval holds the truth for {self.covered} of the {self.sized} sized. "
+                f"Deeper than stated: {self.deeper_than_stated}."
+            )
+        if self.bias_mm is not None:
+            lines.append(f"Bias {self.bias_mm:+.2f} mm; mean error {self.mean_error_mm:.2f} mm.")
+        if self.not_inspected:
+            lines.append(f"Recordings left out, since they failed: {self.not_inspected}.")
+        return lines
+
+
+class Truth:
+    """A table with the columns `recording` and `depth_mm`, and perhaps `x_mm` and `y_mm`.
+
+    It is checked against the `files` that will be inspected. A depth of 0 is a sound recording.
+    """
+
+    def __init__(self, table: PathLike, files: Sequence[PathLike]):
+        read = read_table(table, ["recording", "depth_mm"], optional=["x_mm", "y_mm"])
+        self._path, self._notches = read.path, dict[str, list[_Notch]]()
+        depths = read.numbers("depth_mm")
+        places = np.transpose([read.numbers(name) for name in ("x_mm", "y_mm")])
+        for row, name in enumerate(read.columns["recording"]):
+            if not depths[row] >= 0:
+                raise read.fault("depth_mm", row, "which is no depth.\nWrite 0 for sound steel.")
+            if len(meant := _named(name, files)) != 1:
+                remedy = suggestion(name, [Path(file).name for file in files])
+                raise read.fault(
+                    "recording",
+                    row,
+                    "which fits several files.\nPut its folder before it."
+                    if meant
+                    else f"which is not being inspected.\n{remedy}",
+                )
+            own = self._notches.setdefault(meant[0], [])
+            if depths[row]:
+                x, y = places[row].tolist()
+                own.append(_Notch(float(depths[row]), None if math.isnan(x + y) else (x, y)))
+            if len(own) > 1 and any(notch.place_mm is None for notch in own):
+                raise read.fault(
+                    "recording", row, "which has several notches.\nGive each x_mm and y_mm."
+                )
+
+    def compare(self, outcomes: Sequence[Outcome], out: PathLike) -> Comparison:
+        """Write `notches.csv` and `notches.json` into `out`, and add the result to its index."""
+        folder, listed = Path(out), [own for own in outcomes if own.file in self._notches]
+        require_other(folder / _TABLE, self._path, what="table of true depths")
+        inspected = [outcome for outcome in listed if outcome.error is None]
+        rows = [row for outcome in inspected for row in self._rows(outcome)]
+        sized = [row for row in rows if "covered" in row]
+        errors = [row["error_mm"] for row in rows if "error_mm" in row]
+        found = sum(row["found"] for row in rows)
+        comparison = Comparison(
+            notches=len(rows),
+            missed=len(rows) - found,
+            sized=len(sized),
+            covered=sum(row["covered"] for row in sized),
+            deeper_than_stated=sum(
+                r["true_depth_mm"] > (r["depth_high_mm"] or math.inf) for r in sized
+            ),
+            bias_mm=round(fmean(errors), 3) if errors else None,
+            mean_error_mm=round(fmean(map(abs, errors)), 3) if errors else None,
+            false_calls=sum(len(outcome.indications) for outcome in inspected) - found,
+            not_inspected=len(listed) - len(inspected),
+        )
+        write_table(folder / _TABLE, _COLUMNS, rows)
+        write_json(folder / _SUMMARY, {"format_version": 1} | asdict(comparison))
+        write_index(outcomes, folder, comparison.in_words)
+        return comparison
+
+    def _rows(self, outcome: Outcome) -> Iterator[dict[str, Any]]:
+        notches = self._notches[outcome.file]
+        matched = _matched(notches, outcome)
+        for place, notch in enumerate(notches):
+            row = {"recording": outcome.file, "true_depth_mm": notch.depth_mm, "found": 0}
+            yield row | (_reading(matched[place], notch.depth_mm) if place in matched else {})
+
+
+def _named(name: str, files: Sequence[PathLike]) -> list[str]:
+    """Those whose path ends so, with or without its suffix."""
+    wanted = PureWindowsPath(name.casefold()).parts  # which takes either kind of slash
+
+    def fits(path: Path) -> bool:
+        return PureWindowsPath(str(path).casefold()).parts[-len(wanted) :] == wanted
+
+    paths = {str(file): Path(file).absolute() for file in files if wanted}
+    return [key for key, own in paths.items() if fits(own) or fits(own.with_suffix(""))]
+
+
+def _matched(notches: Sequence[_Notch], outcome: Outcome) -> dict[int, Indication]:
+    """One indication to a notch. A notch without a place takes the clearest."""
+    found = outcome.indications
+    if not (notches and found):
+        return {}
+    if notches[0].place_mm is None:
+        return {0: found[0]}
+    if found[0].x_mm is None:
+        raise InputError(
+            f"{outcome.file} does not state its pixel size, so its notches cannot be placed.\n"
+            "Pass --pixel-mm, or leave out x_mm and y_mm."
+        )
+    known = np.array([notch.place_mm for notch in notches], dtype=float)
+    apart = np.linalg.norm(known[:, None] - np.array([(i.x_mm, i.y_mm) for i in found]), axis=-1)
+    pairs = zip(
+        *linear_sum_assignment(np.where(apart <= _FOUND_WITHIN_MM, apart, 1e6)), strict=True
+    )
+    return {int(n): found[i] for n, i in pairs if apart[n, i] <= _FOUND_WITHIN_MM}
+
+
+def _reading(found: Indication, truth: float) -> dict[str, Any]:
+    row: dict[str, Any] = {"found": 1, "indication": found.id, "not_sized": found.not_sized}
+    row["phase_contrast_deg"] = found.phase_contrast_deg
+    if found.depth_mm is None or found.depth_interval_mm is None:
+        return row
+    low, high = found.depth_interval_mm
+    covered = low <= truth <= (math.inf if high is None else high)
+    row |= {"depth_low_mm": low, "depth_high_mm": high, "covered": int(covered)}
+    if high is not None:
+        row |= {"depth_mm": found.depth_mm, "error_mm": round(found.depth_mm - truth, 3)}
+    return row
