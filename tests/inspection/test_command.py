@@ -50,7 +50,7 @@ def test_the_report_is_whole_in_itself(run, file, tmp_path):
     ]
     page = (folder / "report.html").read_text()
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert sum(link.startswith("data:image/png") for link in links) == 2
+    assert sum(link.startswith("data:image/png") for link in links) == 3
     assert all(link.startswith(("data:", "#")) for link in links)
     assert f"{findings(folder)['indications'][0]['depth_mm']:.2f}" in page
     assert "simulated" in page

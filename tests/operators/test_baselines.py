@@ -138,7 +138,7 @@ def test_a_factorised_layer_adds_one_transform_along_each_axis(cosines):
 
 
 def test_geo_fnos_sums_over_points_are_the_transform_of_its_latent_grid():
-    model = small("geo-fno", domain=[[0, 0], [0.9, 0.9]])
+    model = small("geo-fno", domain=[[0.0, 0.0], [0.9, 0.9]])
     points = torch.cartesian_prod(*[torch.arange(7.0).double() / 7] * 2)[None]
     image = torch.randn(1, 7, 7, 6, dtype=torch.float64)
     sums = model._waves(points).mT @ image.flatten(1, 2) / 49

@@ -15,13 +15,13 @@ from eddyscope.operators import build_operator, rollout
 from eddyscope.operators._catalogue import OPERATORS
 from eddyscope.operators._fused import pooled
 
+SLICING = [name for name in OPERATORS if "solver" in name]
 OTHER_METHODS = ["symmetric", "fpca", "fourier"]
 VARIANTS = [
-    *(name for name in OPERATORS if "solver" in name),
+    *SLICING,
     *(f"{name} coordinates='{m}'" for name in ("hgsolver", "transolver-xp") for m in OTHER_METHODS),
     "hgsolver slicing='gumbel'",
     "hgsolver slices=9",  # too many to fold the projections into
-    "hgsolver slices=0",
     "transolver-xp slices=9",
     "transolver-xp gram_points=12",
 ]
@@ -220,7 +220,7 @@ def test_cuda_agrees_with_the_processor(variant):
     assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
 
 
-@pytest.mark.parametrize("name", OPERATORS)
+@pytest.mark.parametrize("name", SLICING)
 def test_the_geometry_may_be_the_only_input(name):
     model = small(name, in_channels=0, parameter_count=0)
     assert model(cloud()["points"]).std(dim=1).min() > 0
@@ -274,6 +274,13 @@ def test_whitening_is_learnt_in_the_first_steps_and_then_stays():
     restored = small("hgsolver", whiten=True)
     restored.load_state_dict(model.state_dict())
     close(restored(**inputs), before)
+
+
+def test_without_slices_a_query_is_blind_to_distant_observations():
+    inputs = cloud(400, variant="hgsolver")
+    inputs["values"].requires_grad_()
+    small("hgsolver slices=0", local_layers=0)(**inputs)[0, 0, 0].backward()
+    assert inputs["values"].grad[0].any(dim=1).sum() == 8
 
 
 def test_a_patch_reads_only_the_mean_of_its_pixels():

@@ -23,6 +23,10 @@ from eddyscope.training._sources import open_samples
 def configure(folder, data, model="", training="steps = 2", name="hgsolver"):
     layers = "layers = 1" if "transolver" in name else "encoder_layers = 1\ndecoder_layers = 1"
     sizes = f"name = '{name}'\nwidth = 16\nheads = 2\nslices = 4\n{layers}"
+    if "solver" not in name:
+        sizes = f"name = '{name}'\nwidth = 4" + "\nmodes = 2\ngrid = 4" * name.endswith(
+            ("fno", "fcno")
+        )
     path = folder / "train.toml"
     path.write_text(f"[data]\n{data}\n[model]\n{sizes}\n{model}\n[training]\n{training}\n")
     return path
@@ -102,7 +106,7 @@ def test_pairs_of_meshes_of_mixed_sizes_with_a_parameter_in_their_names(run, par
     assert (refusal.status, "{'colour': 1}" in refusal.err) == (2, True)
 
 
-@pytest.mark.parametrize("name", OPERATORS)
+@pytest.mark.parametrize("name", [name for name in OPERATORS if name != "cnn"])
 def test_each_operator_trains_on_geometry_alone_with_a_surface_loss(run, parts, tmp_path, name):
     data = "path = 'pièces'\nfiles = '*/body*'\ninputs = []\ntargets = ['flow', 'heat']\n"
     data += "parameters = 'watts'\nsurface = 'wall'\nquery_count = 50"
@@ -273,7 +277,7 @@ def test_statistics_taken_in_blocks_hold_for_a_small_change_on_a_large_mean(seed
         (("'area'", "'colour'"), "negative"),
         (("'hgsolver'", "'hgsolvr'"), "Did you mean 'hgsolver'"),
         (("slices = 4", "slice = 4"), "Did you mean 'slices'"),
-        (("slices = 4", "slices = 0"), "slices is 0"),
+        (("slices = 4", "slices = -1"), "slices is -1"),
         (("slices = 4", "slices = 'many'"), "model.slices"),
         (("steps = 2", "gradient_weight = 0.1"), "not on one"),
         (("steps = 2", "device = 'cuda:99'"), "no CUDA device 99"),

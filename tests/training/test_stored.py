@@ -21,7 +21,7 @@ def test_the_operators_arguments_remain_keys_of_the_configuration():
     both = "name linear_prior width heads slices mlp_ratio coordinates slicing grid_axes"
     for name, own in {
         "hgsolver": "encoder_layers decoder_layers unit_bases one_gram slice_queries local_layers "
-        "neighbours reach fourier_scale anchor_count",
+        "neighbours reach fourier_scale anchor_count whiten patch",
         "transolver-xp": "layers one_projection lattice gram_points",
     }.items():
         model = TrainingConfig(data={"path": "."}, model={"name": name}).model

@@ -20,7 +20,7 @@ from eddyscope.training._schedule import Schedule
 
 SIZES = {"angle": "°", "length": "mm", "depth": "mm", "width": "mm"}
 
-_BOX_MM, _VOXELS = ((-15, -10, -6), (15, 10, 0)), (31, 3, 7)
+_BOX_MM, _VOXELS = ((-15.0, -10.0, -6.0), (15.0, 10.0, 0.0)), (31, 3, 7)
 _WIDTH, _DILATIONS = 16, (1, 1, 2, 2)
 
 

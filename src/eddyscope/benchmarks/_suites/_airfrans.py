@@ -74,7 +74,7 @@ class AirfRANS(Suite):
     def paper(self, case: Case) -> Published:
         return Published(
             one_cycle(1, epochs=400, clip=0, weight_decay=0),
-            DESIGN_SIZES | {"lattice": 8, "domain": [[-2, -1.5], [4, 1.5]]},
+            DESIGN_SIZES | {"lattice": 8, "domain": [[-2.0, -1.5], [4.0, 1.5]]},
             standardised=("inputs", "outputs"),
         )
 

@@ -51,7 +51,7 @@ class NavierStokes(Standard):
         return Published(
             one_cycle(2 if is_sparse(case) else 2 * _WINDOW, clip=0),
             SIZES | {"width": 256, "slices": 32, "lattice": 8},
-            others={"padding": 0},
+            others={"padding": 0.0},
             standardised=(),
             seeds=4,
         )
