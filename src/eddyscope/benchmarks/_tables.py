@@ -21,12 +21,10 @@ _BUDGETS = {
 def tables(content: Mapping[str, Any]) -> str:
     """Of all that a `results.json` holds."""
     suite, results = SUITES[content["suite"]], content["results"]
-    machines = sorted({own["hardware"] for own in results if own.get("steps")})
     introduction = (
         f"{_BUDGETS[content['preset']].format(**content)} Figures are the mean over the seeds and, "
         "where there are several, their standard deviation. Rows in italics learn no operator. "
         "A † marks a network that loses to such a floor in the first column of figures."
-        + (f" Hardware: {'; '.join(machines)}." if machines else "")
     )
     cases = {name_of(own["case"]): own["case"] for own in results}
     in_order = sorted(cases.values(), key=lambda case: _place(suite, case))
@@ -67,9 +65,20 @@ def table(suite: Suite, case: Case, results: Sequence[Result]) -> str:
     notes = (
         [f"{counts['training']:,} training and {counts['test']:,} test samples."] if counts else []
     )
+    notes += _hardware(results)
     if absent := [f"`{name}`" for name, own in runs.items() if not own]:
         notes.append(f"Not run: {', '.join(absent)}.")
     return "\n".join([*lines, " ".join(notes)]).rstrip()
+
+
+def _hardware(results: Sequence[Result]) -> list[str]:
+    machines = sorted({own["hardware"] for own in results if own.get("steps")})
+    notes = [f"Trained on {' and on '.join(machines)}."] if machines else []
+    if len(machines) > 1 and any(
+        r["settings"]["schedule"]["minutes"] for r in results if r.get("steps")
+    ):
+        notes.append("**Equal minutes on unequal processors are not an equal budget.**")
+    return notes
 
 
 def _values(results: Sequence[Result], column: Column) -> list[float]:
