@@ -3,18 +3,16 @@ import json
 import math
 import re
 import shutil
+from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
 from eddyscope.formats import read_field, write_recording
 from eddyscope.simulation import record
 
-
-@pytest.fixture
-def file(inclined, tmp_path):
-    write_recording(record(inclined)[0], path := tmp_path / "run.h5")
-    return path
+pytestmark = pytest.mark.usefixtures("undrawn")
 
 
 def findings(folder):
@@ -47,10 +45,10 @@ def test_the_report_is_whole_in_itself(run, file, tmp_path):
         "assumed",
         "warnings",
         "indications",
+        "fingerprint",
     ]
     page = (folder / "report.html").read_text()
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert sum(link.startswith("data:image/png") for link in links) == 3
     assert all(link.startswith(("data:", "#")) for link in links)
     assert f"{findings(folder)['indications'][0]['depth_mm']:.2f}" in page
     assert "simulated" in page
@@ -83,6 +81,60 @@ def test_a_file_that_has_gone_bad_leaves_no_old_findings(run, file, tmp_path):
     file.write_text("overwritten")
     assert run("inspect", file, "--out", tmp_path).status == 2
     assert not list((tmp_path / "run").iterdir())
+
+
+def test_a_second_run_keeps_only_what_the_same_file_and_settings_made(
+    run, file, recording, tmp_path
+):
+    def made(*options):
+        assert run("inspect", file, "--out", tmp_path / "out", *options).status == 0
+        table = (tmp_path / "out" / "findings.csv").read_bytes()
+        return (tmp_path / "out" / "run" / "report.html").stat().st_mtime_ns, table
+
+    first = made()
+    assert made() == first
+    write_recording(replace(recording, frames=recording.frames[..., ::-1]), file)
+    second = made()
+    assert second[1] != first[1]
+    assert made("--frequency-khz", 300)[1] != second[1]
+
+
+def test_workers_give_what_one_process_does_and_the_index_puts_the_worst_first(
+    run, file, sound, tmp_path
+):
+    write_recording(record(sound)[0], tmp_path / "a sound one.h5")
+    files = tmp_path / "a sound one.h5", file, tmp_path / "missing.h5"
+    for count in (1, 2):
+        assert (
+            run("inspect", *files, "--workers", count, "--out", tmp_path / str(count)).status == 2
+        )
+    alone, shared = (rows(tmp_path / own / "findings.csv") for own in "12")
+    assert [row["status"] for row in shared] == ["no_indication", "sized", "error"]
+    assert alone == shared
+    index = (tmp_path / "2" / "index.html").read_text()
+    assert index.index("missing.h5") < index.index("run.h5") < index.index("a sound one")
+
+
+def test_someone_elses_table_is_not_replaced(run, file, tmp_path):
+    (tmp_path / "findings.csv").write_text("my,own\n")
+    status, _, err = run("inspect", file, "--out", tmp_path)
+    assert (status, "would be replaced" in err) == (2, True)
+    assert (tmp_path / "findings.csv").read_text() == "my,own\n"
+
+
+def test_a_frequency_that_the_model_lacks_is_left_out_of_a_combined_place(
+    run, recording, usual, tmp_path
+):
+    for name in "ab":
+        np.save(tmp_path / f"{name}.npy", recording.frames)
+    command = "inspect", *sorted(tmp_path.glob("*.npy")), "--combine", "--out", tmp_path / "out"
+    assert "in the order of the recordings" in run(*command, "--fps", 50).err
+    (rig := tmp_path / "rig.toml").write_text("[excitation]\nfrequencies_khz = [300, 25]")
+    assert run(*command, "--rig", rig).status == 0
+    result = findings(tmp_path / "out" / "a")
+    assert [own["frequency_khz"] for own in result["inputs"]] == [300, 25]
+    assert "a.npy is left out" in result["warnings"][0]["message"]
+    assert [own["depth_mm"] for own in result["indications"]] == [usual.depth_mm]
 
 
 def test_a_files_name_stays_text(run, file, tmp_path, monkeypatch):
@@ -128,7 +180,10 @@ def test_a_missing_file_exits_with_two(run, tmp_path, command):
 
 def test_recordings_from_separate_code(run, reference, tmp_path):
     folder, errors = reference / "recordings", []
-    assert run("inspect", *folder.glob("*.npz"), "--fps", 50, "--out", tmp_path).status == 0
+    assert (
+        run("inspect", *folder.glob("*.npz"), "--fps", 50, "--workers", 1, "--out", tmp_path).status
+        == 0
+    )
     for truth in rows(folder / "truth.csv"):
         found = findings(tmp_path / truth["file"].removesuffix(".npz"))["indications"]
         assert len(found) == int(truth["cracked"])
@@ -139,16 +194,20 @@ def test_recordings_from_separate_code(run, reference, tmp_path):
             )
             errors.append(abs(one["depth_mm"] - float(truth["depth_mm"])))
     assert len(errors) == 8
-    assert np.mean(errors) <= 0.3
+    assert np.mean(errors) <= 0.2
 
 
-def test_a_flash_recording_from_others_gets_pictures_and_no_depth(run, public_data, tmp_path):
+def test_a_flash_recording_from_others_gets_its_defect_listed_and_no_depth(
+    run, public_data, tmp_path
+):
     assert (
         run("inspect", public_data / "pythermondt" / "example-data2.hdf5", "--out", tmp_path).status
         == 0
     )
     result = findings(tmp_path / "example-data2")
     assert result["warnings"][0]["code"] == "other_rig"
-    assert all(indication["depth_mm"] is None for indication in result["indications"])
+    [found] = result["indications"]
+    assert (found["depth_mm"], found["not_sized"]) == (None, "other_rig")
+    with h5py.File(public_data / "pythermondt" / "example-data2.hdf5") as stored:
+        assert stored["GroundTruth/DefectMask"][round(found["row"]), round(found["column"])]
     assert not (tmp_path / "example-data2" / "source.vtu").exists()
-    assert "data:image/png" in (tmp_path / "example-data2" / "report.html").read_text()

@@ -6,15 +6,19 @@ import pytest
 import scipy.stats
 
 from eddyscope.formats import read_recording
+from eddyscope.inspection._contrast import whole_phase
 from eddyscope.inspection._images import (
     clearest_rise,
     cooling,
     principal_components,
-    pulsed_phase,
     signal_reconstruction,
     telling_part,
 )
 from eddyscope.inspection._prepare import Prepared, prepare
+
+
+def pulsed_phase(prepared):
+    return whole_phase(prepared).angle
 
 
 def prepared(rise, times):
@@ -27,6 +31,7 @@ def prepared(rise, times):
         noise=0,
         mended=none,
         clipped=none,
+        hidden=none,
     )
 
 

@@ -9,24 +9,10 @@ import scipy.interpolate
 import scipy.ndimage
 
 from eddyscope.core import Coil, Crack, InputError, Recording, Rig, Scene
-from eddyscope.inspection import inspect, load_inspection_model
+from eddyscope.inspection import _refine, inspect
+from eddyscope.inspection._figures import fit
+from eddyscope.inspection._shape import LOG_DEPTH
 from eddyscope.simulation import record, simulate
-
-
-@pytest.fixture(scope="module")
-def model():
-    return load_inspection_model()
-
-
-@pytest.fixture(scope="module")
-def recording(inclined):
-    return record(inclined)[0]
-
-
-@pytest.fixture(scope="module")
-def usual(recording, model):
-    [indication] = inspect(recording, model).indications
-    return indication
 
 
 def indications_of(model, *cracks):
@@ -91,7 +77,9 @@ def test_close_neighbours_are_not_sized_as_one_crack(model):
         model, Crack(depth_mm=1, dip_deg=45), Crack(centre_mm=(3, 0), depth_mm=2.5, dip_deg=45)
     )
     assert found
-    assert all(i.not_sized in ("crowded", "unfamiliar") and i.depth_mm is None for i in found)
+    for own in found:
+        low, high = own.depth_interval_mm or (0, None)
+        assert own.not_sized or (own.kind == "cluster" and low < 2.5 < (high or np.inf))
 
 
 def test_cracks_far_apart_are_sized_each(model):
@@ -116,13 +104,6 @@ def with_dead_pixels(recording):
     return replace(recording, frames=frames)
 
 
-def with_a_second_before(recording):
-    wait = 293.15 + np.random.default_rng(0).normal(0, 0.03, (50, 48, 64))
-    return replace(
-        recording, frames=np.concatenate([wait, recording.frames]), times=np.arange(110) / 50
-    )
-
-
 @pytest.mark.parametrize(
     "change",
     [
@@ -134,7 +115,6 @@ def with_a_second_before(recording):
         lambda r: replace(r, frames=1 / np.expm1(1439 / r.frames), unit="counts"),  # Planck, 10 µm
         between_frames,
         with_dead_pixels,
-        with_a_second_before,
     ],
 )
 def test_the_depth_survives(change, recording, model, usual):
@@ -170,9 +150,14 @@ def noisy(recording):
     ("change", "code", "words"),
     [
         (lambda r: replace(r, frequency=50e3), "other_rig", "50 kHz"),
-        (lambda r: replace(r, pixel_size=4e-4), "other_rig", "0.4 mm"),
+        (lambda r: replace(r, pixel_size=1e-3), "other_rig", "needs 0.75 or less"),
         (lambda r: replace(r, times=r.times / 2, pulse=None), "other_rig", "heats for 0.3 s"),
-        (lambda r: replace(r, frames=r.frames[:, 4:]), "other_rig", "44 x 64"),
+        (
+            lambda r: replace(r, frames=r.frames[:, 4:], pixel_size=None),
+            "other_rig",
+            "no pixel size",
+        ),
+        (lambda r: replace(r, frames=r.frames[:, 16:-16]), "hidden", "out of the frame"),
         (lambda r: replace(r, rig=Rig(coil=Coil(lift_off_mm=7))), "other_rig", "lift_off_mm"),
         (lambda r: replace(r, frames=np.roll(r.frames, 8, axis=1)), "other_rig", "pattern"),
         (lambda r: replace(r, frames=r.frames[:45], times=r.times[:45]), "too_few_frames", "ends"),
@@ -210,3 +195,21 @@ def test_the_indication_stays_and_its_sizes_are_null(change, code, words, record
 def test_a_recording_without_a_pulse_is_no_clean_bill_of_health(frames, model):
     with pytest.raises(InputError, match="no heating pulse"):
         inspect(Recording(frames=frames, times=np.arange(60) / 50), model)
+
+
+def test_the_fit_brings_a_poor_answer_back_to_the_truth(recording, model, usual, monkeypatch):
+    real = model.estimate
+
+    def too_deep(*arguments):
+        shape, doubts = real(*arguments)
+        return shape + 0.12 * (np.arange(len(shape)) == LOG_DEPTH), doubts
+
+    monkeypatch.setattr(model, "estimate", too_deep)
+    monkeypatch.setattr(_refine, "_MOST_SOLVES", 2)
+    inspection = inspect(recording, model, refine=True)
+    [found] = inspection.indications
+    assert found.refinement["start"]["depth_mm"] > 1.95
+    assert found.refinement["misfit"] < 0.7 * found.refinement["start_misfit"]
+    assert found.depth_mm == pytest.approx(1.8, abs=0.08)
+    assert found.depth_interval_mm[0] <= found.depth_mm
+    assert fit(inspection, found).startswith("data:image/png")

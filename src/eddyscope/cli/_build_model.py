@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,11 +11,7 @@ from eddyscope.cli._options import (
 )
 from eddyscope.cli._output import print_json, print_table, showing_progress
 
-_SIZES = {
-    "depth_mm": "depth (mm)",
-    "dip_deg": "dip (deg)",
-    "surface_length_mm": "surface length (mm)",
-}
+_HEADER = "", "cracks", "found", "sized", "depth error (mm)", "inside the 90% interval"
 
 
 def build_model(
@@ -45,14 +41,17 @@ def build_model(
         return
     test = scores["rough"]
     print(
-        f"On {test['recordings']} simulated recordings of {test['specimens']} test specimens: "
-        f"{test['found']} of {test['cracks']} cracks found, {test['sized']} sized, "
-        f"{test['false_calls']} false calls."
+        f"On {test['recordings']} rough simulated recordings ({test['false_calls']} false calls):"
     )
     rows = [
-        (label, test[key]["mean_error"], f"{test[key]['coverage']:.0%}")
-        for key, label in _SIZES.items()
-        if test[key]["count"]
+        (name.replace("_", "-"), *(own[key] for key in ("cracks", "found", "sized")), *_depth(own))
+        for name, own in test["families"].items()
     ]
-    print_table([("", "mean error", "inside the 90% interval"), *rows], indent=2)
+    print_table([_HEADER, *rows], indent=2)
+    print(f"Model card: {out / 'card.html'}")
     print(f"Use it with: eddyscope inspect RECORDING --model {out} --out DIR")
+
+
+def _depth(scores: dict[str, Any]) -> tuple[str, str]:
+    depth = scores["depth_mm"]
+    return (f"{depth['mean_error']:.2f}", f"{depth['coverage']:.0%}") if depth else ("", "")

@@ -30,7 +30,7 @@ def calibrate(
     from eddyscope import inspection
     from eddyscope.core import InputError, Rig
     from eddyscope.formats._reading import RecordingOptions
-    from eddyscope.inspection._batch import open_with_rig
+    from eddyscope.inspection._opening import open_with_rig
 
     if out.suffix.lower() != ".toml":
         raise InputError(f"{out} is not the name of a rig file.\nEnd --out with .toml.")
@@ -46,9 +46,9 @@ def calibrate(
     with showing_progress() as progress:
         progress("Fitting", 0, 1)
         opened = [open_with_rig(file, start, flags, keep_frequency=True) for file in recordings]
-        result = inspection.calibrate(opened, start, fit=fit or ())
+        result = inspection.calibrate([own for own, _ in opened], start, fit=fit or ())
     result.rig.save(out)
-    for notice in result.warnings:
+    for notice in (*(notice for _, own in opened for notice in own), *result.warnings):
         warn(notice.message)
     if as_json:
         print_json(result.as_json())

@@ -9,15 +9,19 @@ from eddyscope.cli._options import (
     Json,
     Out,
     PixelMm,
+    Scheduler,
     TimeAxis,
     Unit,
     Variable,
+    Workers,
 )
 from eddyscope.cli._output import complain, print_json, showing_progress, warn
 
 
 def inspect(
-    recordings: Annotated[list[Path], Argument(help="Each is a place of its own.")],
+    recordings: Annotated[
+        list[Path], Argument(help="Each is a place of its own, unless combined.")
+    ],
     out: Out,
     rig: Annotated[
         Path | None, Option(metavar="FILE", help="The rig that made the recordings.")
@@ -30,15 +34,23 @@ def inspect(
         Path | None,
         Option(metavar="TABLE", help="The known depths of reference notches, to check against."),
     ] = None,
+    combine: Annotated[
+        bool, Option("--combine", help="The recordings are one place at several frequencies.")
+    ] = False,
+    refine: Annotated[
+        bool, Option("--refine", help="Fit the simulator to each crack, in about half a minute.")
+    ] = False,
     fps: Fps = None,
     pixel_mm: PixelMm = None,
     frequency_khz: FrequencyKhz = None,
     unit: Unit = None,
     variable: Variable = None,
     time_axis: TimeAxis = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Find and size the cracks in recordings, and write a report on each.
+    """Find and size the cracks in recordings, and write a report on each. Run again, it resumes.
 
     Example: eddyscope inspect run3.mat --rig rig.toml --out results
     """
@@ -55,6 +67,10 @@ def inspect(
             out,
             rig=stated,
             model=load_inspection_model(model),
+            combine=combine,
+            refine=refine,
+            workers=workers,
+            scheduler=scheduler,
             progress=progress,
             fps=fps,
             pixel_mm=pixel_mm,
@@ -72,7 +88,7 @@ def inspect(
             warn(f"{outcome.file}: {warning['message']}")
         if assumed := outcome.findings["assumed"]:
             said = [
-                f"the model's {n}" if isinstance(v, dict) else f"{n} = {v}"
+                f"the model's {n}" if isinstance(v, dict | list) else f"{n} = {v}"
                 for n, v in assumed.items()
             ]
             warn(f"{outcome.file}: assumed {', '.join(said)}.")
@@ -88,6 +104,7 @@ def inspect(
             print(
                 f"  {found.id}. row {found.row:.0f}, column {found.column:.0f}: "
                 + (f"not sized ({found.not_sized})" if found.not_sized else sizes)
+                + (f"; {found.form_in_words}" if found.form_in_words else "")
             )
     if as_json:
         entries = [

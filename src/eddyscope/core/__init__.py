@@ -5,12 +5,15 @@ from eddyscope.core._coil import Coil
 from eddyscope.core._crack import Branch, Crack
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Sample
+from eddyscope.core._landmarks import Landmark
+from eddyscope.core._population import Population
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Excitation, Material, Rig, Specimen
 from eddyscope.core._sampling import Sampling
 from eddyscope.core._scene import Scene
 from eddyscope.core._simulation import Notice, Response, Simulation, Voxels
-from eddyscope.core._study import Catalogue, Population, Study
+from eddyscope.core._study import Catalogue, Study
+from eddyscope.core._tolerances import Tolerances
 
 __all__ = [
     "Branch",
@@ -21,6 +24,7 @@ __all__ = [
     "Excitation",
     "Field",
     "InputError",
+    "Landmark",
     "Material",
     "Notice",
     "Population",
@@ -33,5 +37,6 @@ __all__ = [
     "Simulation",
     "Specimen",
     "Study",
+    "Tolerances",
     "Voxels",
 ]

@@ -219,6 +219,13 @@ class Crack(Settings):
         """Points as (across, along, z) from the middle of the mouth."""
         return (points - self.centre) @ self.axes.T
 
+    def covers(self, xy: NDArray[np.float64], margin: float) -> NDArray[np.bool_]:
+        """Which points of the surface lie over the crack, or within about `margin` of that."""
+        across, along, _ = self.local(np.pad(xy, [(0, 0), (0, 1)])).T
+        reach = np.vstack(self.pieces)[:, 0]
+        beside = (across > reach.min() - margin) & (across < reach.max() + margin)
+        return beside & (np.abs(along) < self.surface_length / 2 + margin)
+
     @property
     def truth(self) -> dict[str, Any]:
         """Its settings, with both the depth and the slant length filled in."""

@@ -1,6 +1,7 @@
 """Writes that a crash cannot tear, and folders that one run owns."""
 
 import codecs
+import hashlib
 import json
 import logging
 import math
@@ -142,15 +143,7 @@ def owning(
     record = folder / marker
     if not record.exists() and any(not p.name.startswith(".") for p in folder.iterdir()):
         raise InputError(f"{folder} already holds other files.\nChoose a new or empty folder.")
-    lock = FileLock(folder / ".lock")
-    with _writable(folder):
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"Another run is writing to {folder}.\nWait for it, or choose another folder."
-            ) from None
-    try:
+    with locked(folder):
         if not record.exists():
             write_json(record, settings)
         stored = read_json(record, newest_version=settings["format_version"])
@@ -160,11 +153,36 @@ def owning(
                 f"{folder} holds work with other settings ({', '.join(changed)}).\n"
                 "Restore those settings to resume it, or choose another folder."
             )
+        yield
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs from writing to a folder."""
+    make_folder(folder)
+    lock = FileLock(folder / ".lock")
+    with _writable(folder):
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {folder}.\nWait for it, or choose another folder."
+            ) from None
+    try:
         for partial in folder.glob(".*.partial.*"):  # left by a run that was killed
             partial.unlink()
         yield
     finally:
         lock.release()
+
+
+def digest_of_path(path: Path) -> str:
+    """The SHA-256 of a file, or that of those of a folder's files."""
+    if path.is_dir():
+        parts = (digest_of_path(own) for own in sorted(path.iterdir()) if own.is_file())
+        return hashlib.sha256("".join(parts).encode()).hexdigest()
+    with require_file(path, may_be_empty=True).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def changed_keys(stored: Any, current: Any, prefix: str = "") -> list[str]:

@@ -41,6 +41,10 @@ class Recording:
         """Of an unknown unit, whole numbers are taken as counts and others as degrees."""
         return self.frames.dtype.kind != "f" if self.unit is None else self.unit == "counts"
 
+    @property
+    def rise_unit(self) -> str:
+        return "counts" if self.in_counts else "K"
+
     def blocks(self, values: int = 8_000_000) -> list[slice]:
         """Runs of frames, each small enough to hold in memory."""
         count, rows, columns = self.frames.shape

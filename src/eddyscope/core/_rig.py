@@ -138,7 +138,7 @@ class Rig(SettingsFile):
     @model_validator(mode="after")
     def _sees_the_specimen(self) -> Self:
         half = np.array(self.specimen.size_mm[:2]) / 2
-        if np.any(np.abs(self.camera.centre_mm) > half):
+        if np.any(np.abs(self.camera.overhead.centre_mm) > half):
             raise ValueError("camera.centre_mm is off the specimen. Move it onto the top face.")
         if np.any(np.abs(self.coil.centre_mm) > half + 100):
             raise ValueError("coil.centre_mm is over 100 mm from the specimen. Move it nearer.")

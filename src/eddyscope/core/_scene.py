@@ -1,5 +1,6 @@
 """A rig with cracks in its specimen."""
 
+from collections.abc import Sequence
 from itertools import combinations, product
 from typing import Annotated, Self
 
@@ -33,11 +34,18 @@ class Scene(Rig):
                     f"along {'xyz'[axis]}, and the steel ends at {limits[axis] / MM:g} mm. "
                     "Move it, make it smaller, or enlarge specimen.size_mm."
                 )
-        prisms = [[crack.swept(piece) for piece in crack.pieces] for crack in self.cracks]
-        for (i, first), (j, second) in combinations(enumerate(prisms, start=1), 2):
-            if any(_touch(a, b) for a, b in product(first, second)):
-                raise ValueError(f"cracks[{i}] and cracks[{j}] touch. Move them apart.")
+        for i, j in touching(self.cracks):
+            raise ValueError(f"cracks[{i + 1}] and cracks[{j + 1}] touch. Move them apart.")
         return self
+
+
+def touching(cracks: Sequence[Crack]) -> list[tuple[int, int]]:
+    prisms = [[crack.swept(piece) for piece in crack.pieces] for crack in cracks]
+    return [
+        (i, j)
+        for (i, first), (j, second) in combinations(enumerate(prisms), 2)
+        if any(_touch(a, b) for a, b in product(first, second))
+    ]
 
 
 def _touch(first: NDArray[np.float64], second: NDArray[np.float64]) -> bool:

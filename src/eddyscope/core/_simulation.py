@@ -47,7 +47,7 @@ class Voxels:
         """Layers that thicken downward, and end at least 1 mm below `depth`."""
         upper = [0, 0.25, 0.5, 1, 1.5, 2, 2.5, 3, 3.5]
         lower = range(4, max(math.ceil(round(depth / MM, 6)) + 1, 4) + 1)
-        return cls(camera, np.array([*upper, *lower]) * MM)
+        return cls(camera.overhead, np.array([*upper, *lower]) * MM)
 
     @property
     def shape(self) -> tuple[int, int, int]:

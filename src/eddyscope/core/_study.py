@@ -1,6 +1,5 @@
 """A rig with a population of cracks to draw specimens from."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
@@ -8,56 +7,15 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from eddyscope.core._crack import FLATTEST_OPEN_DEG, SurfaceLength, Width
+from eddyscope.core._crack import SurfaceLength
 from eddyscope.core._families import FAMILIES, FamilyName
+from eddyscope.core._population import Population, Span
 from eddyscope.core._rig import ALETHEIA_KHZ, Excitation, Rig
 from eddyscope.core._sampling import PUBLISHED, Sampling
 from eddyscope.core._scene import Scene
-from eddyscope.core._settings import MM, Count, OneOrMore, Positive, Rising, Seed, Settings
+from eddyscope.core._settings import MM, Count, OneOrMore, Seed, Settings
 from eddyscope.core._simulation import Quality, Voxels
-
-Dip = Annotated[float, Field(ge=FLATTEST_OPEN_DEG, le=90)]
-_Span = Annotated[tuple[float, float], Rising]
-
-
-class Population(Settings):
-    """Ranges of one straight crack per specimen. Each value is drawn uniformly."""
-
-    depth_mm: Annotated[tuple[Positive, Positive], Rising] = (0.3, 6.0)
-    dip_deg: Annotated[tuple[Dip, Dip], Rising] = (20.0, 90.0)
-    max_slant_length_mm: Positive = 8.0
-    surface_length_mm: Annotated[tuple[Positive, Positive], Rising] = (4.0, 16.0)
-    width_mm: Annotated[tuple[Width, Width], Rising] = (0.1, 0.2)
-    # Half of the cracks descend in this range of directions, and half the opposite way.
-    dip_direction_deg: _Span = (-30.0, 30.0)
-    x_mm: _Span = (-9.0, 9.0)
-    y_mm: _Span = (-3.0, 3.0)
-    sound_fraction: Annotated[float, Field(ge=0, le=1)] = 0.04
-
-    @model_validator(mode="after")
-    def _can_be_drawn(self) -> Self:
-        if self.deepest_mm(self.dip_deg[0]) < self.depth_mm[0]:
-            raise ValueError(
-                "at the lowest dip, no crack within max_slant_length_mm is as deep as depth_mm "
-                "asks. Raise max_slant_length_mm or the lowest dip."
-            )
-        return self
-
-    def deepest_mm(self, dip_deg: float) -> float:
-        return min(self.depth_mm[1], self.max_slant_length_mm * math.sin(math.radians(dip_deg)))
-
-    def draw(self, random: np.random.Generator) -> dict[str, object]:
-        """The keys of one crack."""
-        dip = random.uniform(*self.dip_deg)
-        side = 180 * int(random.integers(2))
-        return {
-            "centre_mm": (random.uniform(*self.x_mm), random.uniform(*self.y_mm)),
-            "surface_length_mm": random.uniform(*self.surface_length_mm),
-            "depth_mm": random.uniform(self.depth_mm[0], self.deepest_mm(dip)),
-            "dip_deg": dip,
-            "dip_direction_deg": (random.uniform(*self.dip_direction_deg) + side) % 360,
-            "width_mm": random.uniform(*self.width_mm),
-        }
+from eddyscope.core._tolerances import Tolerances
 
 
 class Catalogue(Settings):
@@ -65,9 +23,9 @@ class Catalogue(Settings):
 
     families: Annotated[tuple[FamilyName, ...], OneOrMore, Field(min_length=1)] = tuple(FAMILIES)
     surface_length_mm: SurfaceLength = "full"
-    x_mm: _Span = (0.0, 0.0)
-    y_mm: _Span = (0.0, 0.0)
-    dip_direction_deg: _Span = (0.0, 0.0)
+    x_mm: Span = (0.0, 0.0)
+    y_mm: Span = (0.0, 0.0)
+    dip_direction_deg: Span = (0.0, 0.0)
 
     @property
     def size(self) -> int:
@@ -102,6 +60,7 @@ class Study(Rig):
     quality: Quality = "standard"
     population: Population = Population()
     catalogue: Catalogue | None = None
+    tolerances: Tolerances = Tolerances()
     sampling: Sampling = Sampling()
 
     @model_validator(mode="before")
@@ -153,10 +112,10 @@ class Study(Rig):
             name, angles = self.catalogue.member(self.seed, index)
             cracks = [FAMILIES[name].keys(*angles) | self.catalogue.place(random)]
         else:
-            sound = random.random() < self.population.sound_fraction
-            cracks = [] if sound else [self.population.draw(random)]
+            cracks = self.population.cracks(random)
+        rig = self.tolerances.applied(self.rig, np.random.default_rng([self.seed, index, 1]))
         table = "catalogue" if self.catalogue else "population"
         return Scene.checked(
-            {**dict(self.rig), "cracks": cracks, "sampling": self.sampling},
+            {**dict(rig), "cracks": cracks, "sampling": self.sampling},
             source=f"Specimen {index}, drawn from the study's [{table}],",
         )

@@ -93,7 +93,7 @@ def read_any(path: PathLike, **options: Unpack[RecordingOptions]) -> Content:
             return field
         if sum(array.ndim == 3 for array in content.values()) != 1:
             return content
-    return _as_recording(Path(path), content, options)
+    return overridden(_as_recording(Path(path), content, options), options)
 
 
 def read_recording(path: PathLike, **options: Unpack[RecordingOptions]) -> Recording:
@@ -103,6 +103,11 @@ def read_recording(path: PathLike, **options: Unpack[RecordingOptions]) -> Recor
     plain arrays, `variable` picks one, and `time_axis` is that array's axis of time: by default
     the first, and in a MATLAB file it must be given.
     """
+    return overridden(read_as_stored(path, options), options)
+
+
+def read_as_stored(path: PathLike, options: RecordingOptions) -> Recording:
+    """Of the options, only those that pick the frames count."""
     content = read_content(path)
     if isinstance(content, Field):
         raise InputError(f"{path} holds a mesh, and no frames.\nName a camera's recording.")
@@ -135,10 +140,13 @@ def _as_field(arrays: Arrays) -> Field | None:
 
 def _as_recording(path: Path, content: Recording | Arrays, options: RecordingOptions) -> Recording:
     recording = content if isinstance(content, Recording) else _pick(path, content, options)
-    count = recording.frames.shape[0]
     if 0 in recording.frames.shape:
         raise InputError(f"{path} holds no frames.\nExport it again.")
-    recording = replace(recording, name=str(path))
+    return replace(recording, name=str(path))
+
+
+def overridden(recording: Recording, options: RecordingOptions) -> Recording:
+    count = recording.frames.shape[0]
     if fps := _positive(options.get("fps"), "--fps"):
         recording = replace(recording, times=np.arange(count) / fps)
     if pixel := _positive(options.get("pixel_mm"), "--pixel-mm"):
@@ -151,7 +159,9 @@ def _as_recording(path: Path, content: Recording | Arrays, options: RecordingOpt
         recording = replace(recording, unit=_UNITS[unit.lower()])
     times = recording.times
     if times is not None and not (len(times) == count and np.all(np.diff(times) > 0)):
-        raise InputError(f"{path} has times that do not rise from frame to frame.\nPass --fps.")
+        raise InputError(
+            f"{recording.name} has times that do not rise from frame to frame.\nPass --fps."
+        )
     return recording
 
 

@@ -72,7 +72,7 @@ def read_specimen(path: Path, *, fields: bool | Collection[str] = True) -> Simul
             groups = [group for name, group in file.items() if name != _POINTS]
             return Simulation(
                 scene=scene,
-                voxels=Voxels(scene.camera, file.attrs["layer_depths_m"]),
+                voxels=Voxels(scene.camera.overhead, file.attrs["layer_depths_m"]),
                 responses=tuple(
                     Response(
                         frequency=float(group.attrs["frequency_hz"]),

@@ -1,83 +1,83 @@
 """Setting a model's intervals and limits, on specimens that it never learned."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._recording import Recording
 from eddyscope.core._simulation import Simulation
-from eddyscope.inspection import _limits
-from eddyscope.inspection._imperfections import Imperfections, most_noise
-from eddyscope.inspection._model import UNCALIBRATED, Calibration, InspectionModel
-from eddyscope.inspection._shape import NAMES
-from eddyscope.inspection._sizing import estimate
+from eddyscope.inspection._admission import background
+from eddyscope.inspection._examples import some_frequencies
+from eddyscope.inspection._intervals import OPEN, UNCALIBRATED, Calibration, Group, groups_of
+from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._shape import MEASURES, measures_of
+from eddyscope.inspection._sizing import Sizing
 from eddyscope.inspection._survey import survey
-from eddyscope.simulation import record
+from eddyscope.inspection._trials import recordings_of
 
 _COVERAGE = 0.9
-_DRAWS = 3
-_EMISSIVITY_VARIATION = 0.1
+_ROUGHNESSES = 0.0, 0.5, 1.0  # one recording of each specimen has each
 _MISFIT_MARGIN = 1.15
 _BACKGROUND_MARGIN = 1.5
+_WHOLE = OPEN, "buried", "cluster"  # groups that have no wider one to fall back on
+_FEWEST_FOR_A_BOUND = 9  # specimens: of so many, the worst bounds 90%
+_FEWEST_FOR_A_PART = 30  # of the open cracks, to be calibrated apart from the rest
 
 
-def recordings_of(
-    model: InspectionModel, specimen: Simulation, seed: Sequence[int], *, rough: bool
-) -> Iterator[Recording]:
-    """With the rig's noise and uneven emissivity or, if `rough`, as imperfect as in training."""
-    random = np.random.default_rng([model.study.seed, *seed])
-    scene, response = specimen.scene, specimen.responses[0]
-    times = scene.frame_times - scene.camera.before_s
-    imperfections = Imperfections(scene, model.sound_means.numpy(), times)
-    changes = {
-        "emissivity_variation": max(scene.camera.emissivity_variation, _EMISSIVITY_VARIATION)
-    }
-    for _ in range(_DRAWS):
-        seen = response
-        if rough:
-            seen = replace(response, rise=imperfections(response.rise, random))
-            changes["noise_mk"] = 1e3 * random.uniform(0, most_noise(scene))
-        camera = scene.camera.model_copy(update=changes)
-        changed = replace(
-            specimen, scene=scene.model_copy(update={"camera": camera}), responses=(seen,)
-        )
-        yield from record(changed, seed=int(random.integers(2**32)))
+class _Trial(NamedTuple):
+    specimen: int
+    ratios: NDArray[np.float64]  # of each measure's error to its doubt
+    misfit: float
 
 
-def calibrate(model: InspectionModel, specimens: Sequence[Simulation]) -> Calibration:
+def calibrate(model: InspectionModel, specimens: Iterable[Simulation]) -> Calibration:
     """Split conformal prediction: stretch each predicted error until it covers 90% of true ones."""
     model.calibration = UNCALIBRATED
-    ratios, misfits, backgrounds, found_in = [], [], [], set()
+    trials, backgrounds = defaultdict[str, list[_Trial]](list), []
     for number, specimen in enumerate(specimens):
-        for recording in recordings_of(model, specimen, [number, 1], rough=True):
-            seen = survey(model, recording, specimen.scene.frame_times)
+        random, cracks = np.random.default_rng([model.study.seed, number, 1]), specimen.scene.cracks
+        for roughness in _ROUGHNESSES:
+            numbers = some_frequencies(len(specimen.responses), random)
+            seen = survey(
+                model, recordings_of(model, specimen, numbers, random, roughness=roughness)
+            )
             if seen.features is None:
                 continue
-            images = seen.features.images
-            backgrounds.append(_limits.background(model, images))
-            if specimen.scene.cracks and seen.patches:
-                found = estimate(
-                    model, images, model.reconstruct(images), seen.patches[0], seen.patches[1:]
-                )
-                ratios.append(
-                    np.abs(found.shape - model.code.of(specimen.scene.cracks[0]))
-                    / found.half_widths
-                )
-                misfits.append(found.misfit)
-                found_in.add(number)
-    # Recordings of one specimen are alike, so it is specimens that count as evidence.
-    count = len(found_in)
-    if (rank := math.ceil((count + 1) * _COVERAGE)) > count:
+            backgrounds.append(background(model, seen.features.mean, seen.contrast.hidden))
+            # Among several patches, none is sized.
+            if cracks and len(seen.patches) == 1:
+                found = Sizing(model, seen).estimate(seen.patches[0])
+                assert found is not None
+                errors = np.abs(measures_of(found.shape) - measures_of(model.code.of(cracks)))
+                for name in groups_of(found.shape, model.study.population):
+                    trials[name].append(_Trial(number, errors / found.doubts, found.misfit))
+    groups = {
+        name: _group(own)
+        for name, own in sorted(trials.items())
+        if _count(own) >= (_FEWEST_FOR_A_BOUND if name in _WHOLE else _FEWEST_FOR_A_PART)
+    }
+    if OPEN not in groups:
         raise InputError(
-            f"Only {count} of {len(specimens)} calibration specimens show a crack, too few for an "
+            f"Only {_count(trials[OPEN])} calibration specimens show an open crack, too few for an "
             "interval.\nRaise the count or the current, or turn the cracks across the current."
         )
-    factors = np.quantile(ratios, rank / count, axis=0, method="higher").tolist()
-    return Calibration(
-        interval_factors=dict(zip(NAMES, factors, strict=True)),
-        misfit_limit=_MISFIT_MARGIN * float(np.quantile(misfits, 0.98)),
-        background_limit=_BACKGROUND_MARGIN * max(backgrounds),
+    return Calibration(groups=groups, background_limit=_BACKGROUND_MARGIN * max(backgrounds))
+
+
+def _count(trials: Sequence[_Trial]) -> int:
+    """Recordings of one specimen are alike, so it is specimens that count as evidence."""
+    return len({trial.specimen for trial in trials})
+
+
+def _group(trials: Sequence[_Trial]) -> Group:
+    count = _count(trials)
+    level = min(math.ceil((count + 1) * _COVERAGE - 1e-9) / count, 1)
+    factors = np.quantile([trial.ratios for trial in trials], level, axis=0, method="higher")
+    return Group(
+        interval_factors=dict(zip(MEASURES, factors.clip(1e-6).tolist(), strict=True)),
+        misfit_limit=_MISFIT_MARGIN * float(np.quantile([own.misfit for own in trials], 0.98)),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,16 @@ from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 from eddyscope.inspection import _shape
 from eddyscope.inspection._features import (
+    Fused,
     features_of,
-    half_space_rise,
     window_corners,
     window_means,
     window_weights,
 )
-from eddyscope.inspection._imperfections import Imperfections, most_noise
+from eddyscope.inspection._imperfections import Imperfections, drawn_roughness, most_noise
 from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._prepare import Images, Mask, with_rim
+from eddyscope.inspection._pulse import half_space_rise
 
 _SOURCE_QUERIES = 3072
 _EMULATOR_QUERIES = 256
@@ -27,33 +30,77 @@ _MIDDLE_JITTER_MM = 0.7
 # A reconstruction is reused for many steps. Hiding it now and then keeps a sizer from learning
 # it by heart.
 _SOURCE_DROPOUT = 0.25
+_FIRST_ALONE, _ONE_ALONE = 0.5, 0.7  # chances that a sample has those of the frequencies
+_SHADOWED = {False: 0.15, True: 0.7}  # the chance, by whether the rig's camera sees the coil
 
 
 @dataclass(frozen=True)
 class Example:
-    crack: Crack | None
-    means: NDArray[np.float32]
-    excess: NDArray[np.float32]
+    """The first axis of the arrays is the frequencies."""
+
+    cracks: tuple[Crack, ...]
+    means: Images
+    excess: Images
 
     @classmethod
     def of(cls, model: InspectionModel, specimen: Simulation) -> "Example":
-        study, response = model.study, specimen.responses[0]
-        means = window_means(study, response.rise, study.frame_times - study.camera.before_s)
-        return cls(next(iter(specimen.scene.cracks), None), means, model.to_excess(response.source))
+        """The source is scaled to the rig's own heating, since the features do not tell it."""
+        study, responses = model.study, specimen.responses
+        means = np.array([window_means(study, own.rise) for own in responses])
+        levels = [
+            features_of(own, sound.numpy()).level
+            for own, sound in zip(means, model.sound_means, strict=True)
+        ]
+        excess = [model.to_excess(own.source / levels[n], n) for n, own in enumerate(responses)]
+        return cls(specimen.scene.cracks, means, np.array(excess, np.float32))
 
     def mirrored(self, in_x: bool, in_y: bool) -> "Example":
-        flip = np.s_[:, :: -1 if in_y else 1, :: -1 if in_x else 1]
-        crack = self.crack
-        if crack is not None:
-            (x, y), direction = crack.centre_mm, crack.dip_direction_deg
-            direction = 180 - direction if in_x else direction
-            crack = crack.model_copy(
-                update={
-                    "centre_mm": (-x if in_x else x, -y if in_y else y),
-                    "dip_direction_deg": -direction if in_y else direction,
-                }
-            )
-        return Example(crack, self.means[flip], self.excess[flip])
+        flip = np.s_[..., :: -1 if in_y else 1, :: -1 if in_x else 1]
+        cracks = tuple(_mirrored(crack, in_x, in_y) for crack in self.cracks)
+        return Example(cracks, self.means[flip], self.excess[flip])
+
+
+def _mirrored(crack: Crack, in_x: bool, in_y: bool) -> Crack:
+    (x, y), direction = crack.centre_mm, crack.dip_direction_deg
+    direction = 180 - direction if in_x else direction
+    return crack.model_copy(
+        update={
+            "centre_mm": (-x if in_x else x, -y if in_y else y),
+            "dip_direction_deg": -direction if in_y else direction,
+        }
+    )
+
+
+def some_frequencies(count: int, random: np.random.Generator) -> list[int]:
+    """Their numbers. The first is the usual one."""
+    chance = random.random()
+    if count == 1 or chance < _FIRST_ALONE:
+        return [0]
+    if chance < _ONE_ALONE:
+        return [int(random.integers(1, count))]
+    return sorted(random.permutation(count)[: random.integers(2, count + 1)].tolist())
+
+
+def is_shadowed(
+    model: InspectionModel, cracks: Sequence[Crack], random: np.random.Generator
+) -> bool:
+    """Now and then, unless the coil would hide an end of a crack."""
+    if random.random() >= _SHADOWED[model.study.camera.coil_shadow]:
+        return False
+    ends = [model.code.ends(model.code.of([crack])) for crack in cracks]
+    return not any(hides(model, with_rim(model.shadow.numpy()), own) for own in ends)
+
+
+def hides(model: InspectionModel, hidden: Mask, ends: NDArray[np.float64]) -> bool:
+    """Whether some of the trace between these ends is hidden."""
+    camera = model.study.camera
+    pixels = np.rint(camera.pixel(np.linspace(ends[0], ends[1], 64))).astype(int)
+    return bool(hidden[*pixels.clip(0, np.subtract(camera.shape, 1)).T].any())
+
+
+class _Seen(NamedTuple):
+    features: Fused
+    hidden: Mask
 
 
 class Views:
@@ -63,67 +110,78 @@ class Views:
         self._model, study = model, model.study
         self._sound = model.sound_means.numpy()
         middles = window_corners(study)[1:-1]
-        self._imperfections = Imperfections(study, self._sound, middles)
-        self._to_rise = half_space_rise(middles, study.excitation.pulse_s).astype(np.float32)[
-            :, None, None
-        ]
+        self._imperfections = Imperfections(study, self._sound[0], middles)
+        to_rise = half_space_rise(middles, study.excitation.pulse_s)
+        self._to_rise = to_rise.astype(np.float32)[:, None, None]
         self._pixels = study.camera.pixel_centres.reshape(-1, 2)
         times = study.frame_times - study.camera.before_s
         weights = window_weights(study, times)
         weights = weights - weights.sum(axis=1, keepdims=True) * (times <= 0) / np.sum(times <= 0)
         # The camera's noise as the windows see it, that of the background included.
         self._noise = (np.linalg.qr(weights.T).R.T * most_noise(study)).astype(np.float32)
+        self._shadow = with_rim(model.shadow.numpy())
         centred = not any((*study.coil.centre_mm, *study.camera.centre_mm))
-        self._symmetric = centred and study.coil.azimuth_deg % 90 == model.code.heading % 90 == 0
+        square = study.coil.azimuth_deg % 90 == model.code.heading % 90 == 0
+        self._symmetric = centred and square and study.coil.shape != "paths"
 
-    def images(self, example: Example, random: np.random.Generator) -> NDArray[np.float32]:
-        white = random.standard_normal(example.means.shape, dtype=np.float32)
-        noise = random.random() * np.tensordot(self._noise, white, 1)
-        means = self._imperfections(example.means * self._to_rise, random) / self._to_rise
-        return features_of(means + noise, self._sound).images
+    def seen(
+        self, example: Example, random: np.random.Generator, *, perfect: bool = False
+    ) -> _Seen:
+        numbers, images = some_frequencies(len(example.means), random), []
+        hidden = self._shadow & (not perfect and is_shadowed(self._model, example.cracks, random))
+        # The bench is the same at every frequency, and the noise is not.
+        roughness, noise, bench = drawn_roughness(random), random.random(), random.integers(2**32)
+        for number in numbers:
+            means = example.means[number]
+            if not perfect:
+                white = random.standard_normal(means.shape, dtype=np.float32)
+                rise = self._imperfections(
+                    means * self._to_rise, np.random.default_rng(bench), roughness
+                )
+                means = rise / self._to_rise + noise * np.tensordot(self._noise, white, 1)
+            images.append(features_of(means, self._sound[number], hidden).images)
+        return _Seen(Fused.of(images, numbers, self._model.study), hidden)
 
     def reconstructed(self, examples: Sequence[Example], seed: int) -> list[Example]:
         """The examples with HGSolver's source in place of the true one, as a sizer meets it."""
         random = np.random.default_rng(seed)
         return [
-            replace(e, excess=self._model.reconstruct(self.images(e, random))) for e in examples
+            replace(own, excess=self._model.reconstruct(self.seen(own, random).features)[None])
+            for own in examples
         ]
 
     def for_source(self, example: Example, random: np.random.Generator) -> Sample:
         example = self._turned(example, random)
+        features = self.seen(example, random).features
+        excess = example.excess[list(features.numbers)].mean(axis=0)
         pixels = self._some_pixels(example, _SOURCE_QUERIES, 1.5 * MM, random)
-        voxels = pixels + len(self._pixels) * random.integers(len(example.excess), size=len(pixels))
+        voxels = pixels + len(self._pixels) * random.integers(len(excess), size=len(pixels))
         target = Field(
             points=self._model.voxel_points.reshape(-1, 3)[voxels],
-            values={"excess": example.excess.ravel()[voxels]},
+            values={"excess": excess.ravel()[voxels]},
         )
-        return Sample(observed=self._model.surface(self.images(example, random)), target=target)
+        return Sample(observed=self._model.surface(features), target=target)
 
     def for_sizer(self, example: Example, random: np.random.Generator) -> Sample:
-        example = self._turned(example, random)
-        assert example.crack is not None
-        guess = example.crack.centre[:2] + random.normal(0, _MIDDLE_JITTER_MM * MM, 2)
-        excess = example.excess * np.float32(
-            random.uniform(0.8, 1.2) * (random.random() > _SOURCE_DROPOUT)
-        )
-        sample, origin = self._model.crop(
-            self.images(example, random), excess, self._model.study.camera.pixel(guess)
-        )
-        shape = (self._model.code.of(example.crack) - origin) / _shape.UNITS
+        example, model = self._turned(example, random), self._model
+        middle = np.mean([crack.centre[:2] for crack in example.cracks], axis=0)
+        guess = model.study.camera.pixel(middle + random.normal(0, _MIDDLE_JITTER_MM * MM, 2))
+        gain = np.float32(random.uniform(0.8, 1.2) * (random.random() > _SOURCE_DROPOUT))
+        features, hidden = self.seen(example, random)
+        sample, origin = model.crop(features, gain * example.excess[0], hidden, guess)
+        shape = (model.code.of(example.cracks) - origin) / _shape.UNITS
         return replace(sample, target=replace(sample.target, values={"shape": shape[None]}))
 
     def for_emulator(self, example: Example, random: np.random.Generator) -> Sample:
-        example = self._turned(example, random)
-        assert example.crack is not None
-        images = features_of(example.means, self._sound).images
+        example, model = self._turned(example, random), self._model
+        features = self.seen(example, random, perfect=True).features
         pixels = self._some_pixels(example, _EMULATOR_QUERIES, 3 * MM, random)
         target = Field(
             points=self._pixels[pixels] / MM,
-            values={"features": images.reshape(len(images), -1).T[pixels]},
+            values={"features": features.mean.reshape(len(features.mean), -1).T[pixels]},
         )
-        return Sample(
-            observed=self._model.as_point(self._model.code.of(example.crack)), target=target
-        )
+        observed = model.as_point(model.code.of(example.cracks), features.band)
+        return Sample(observed=observed, target=target)
 
     def _turned(self, example: Example, random: np.random.Generator) -> Example:
         return example.mirrored(*(random.random(2) < 0.5)) if self._symmetric else example
@@ -131,11 +189,9 @@ class Views:
     def _some_pixels(
         self, example: Example, count: int, margin: float, random: np.random.Generator
     ) -> NDArray[np.int64]:
-        """Most of them over the crack or within `margin` of it, and the rest anywhere."""
-        chances = np.full(len(self._pixels), 0.3 / len(self._pixels))
-        if (crack := example.crack) is not None:
-            across, along, _ = crack.local(np.pad(self._pixels, [(0, 0), (0, 1)])).T
-            near = (np.abs(along) < crack.surface_length / 2 + margin) & (across > -margin)
-            near &= across < crack.section[2, 0] + margin
-            chances += 0.7 * near / max(near.sum(), 1)
+        """Most of them over the cracks or within `margin` of them, and the rest anywhere."""
+        near = np.zeros(len(self._pixels), bool)
+        for crack in example.cracks:
+            near |= crack.covers(self._pixels, margin)
+        chances = 0.3 / len(near) + 0.7 * near / max(near.sum(), 1)
         return random.choice(len(chances), count, p=chances / chances.sum())

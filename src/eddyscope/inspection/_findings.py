@@ -1,20 +1,28 @@
 """What an inspection yields."""
 
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any
 
 from eddyscope.core._field import Field
 from eddyscope.core._simulation import Notice
 
+if TYPE_CHECKING:
+    from eddyscope.inspection._evidence import Evidence
+
 FORMAT_VERSION = 1
+
+_HARMLESS = {"dropped_frames"}  # warnings that hide no crack
 
 
 @dataclass(frozen=True, kw_only=True)
 class Indication:
-    """One entry of `findings.json`. Intervals are 90%; an upper end of None is "deeper than"."""
+    """One entry of `findings.json`. Intervals are 90%; an upper end of None is "deeper than".
+
+    A cluster has the sizes of its deepest crack. `buried` and `branched` are None where the model
+    cannot tell.
+    """
 
     id: int
     kind: str = "crack"
@@ -33,17 +41,33 @@ class Indication:
     dip_interval_deg: tuple[float, float] | None = None
     dip_direction_deg: float | None = None
     slant_length_mm: float | None = None
+    slant_length_interval_mm: tuple[float, float | None] | None = None
+    buried: bool | None = None
+    cover_mm: float | None = None
+    cover_interval_mm: tuple[float, float] | None = None
+    branched: bool | None = None
+    refinement: dict[str, Any] | None = None
     not_sized: str | None = None
     not_sized_message: str | None = None
 
     @property
     def depth_in_words(self) -> str:
-        if self.depth_interval_mm is None:
-            return "not sized"
-        low, high = self.depth_interval_mm
-        if high is None:
-            return f"deeper than {low:.2f}"
-        return f"{self.depth_mm:.2f} ({low:.2f} to {high:.2f})"
+        return _in_words(self.depth_mm, self.depth_interval_mm, digits=2, more="deeper")
+
+    @property
+    def slant_in_words(self) -> str:
+        return _in_words(self.slant_length_mm, self.slant_length_interval_mm, digits=1)
+
+    @property
+    def form_in_words(self) -> str:
+        """What is known of its kind, beyond its being a crack."""
+        cover = _in_words(self.cover_mm, self.cover_interval_mm, digits=1)
+        words = [
+            {"cluster": "cluster" if self.not_sized else "deepest of a cluster"}.get(self.kind),
+            {True: f"buried under {cover} mm", False: "open", None: None}[self.buried],
+            {True: "branched", False: "unbranched", None: None}[self.branched],
+        ]
+        return ", ".join(filter(None, words))
 
     @property
     def dip_in_words(self) -> str:
@@ -54,27 +78,59 @@ class Indication:
         return _in_words(self.surface_length_mm, self.surface_length_interval_mm, digits=1)
 
 
-def _in_words(value: float | None, interval: tuple[float, float] | None, *, digits: int) -> str:
+def _in_words(
+    value: float | None,
+    interval: tuple[float, float | None] | None,
+    *,
+    digits: int,
+    more: str = "longer",
+) -> str:
+    """Ends are rounded outward."""
     if interval is None:
         return "not sized"
-    return f"{value:.{digits}f} ({interval[0]:.{digits}f} to {interval[1]:.{digits}f})"
+    low, high, scale = *interval, 10**digits
+    least = f"{math.floor(low * scale + 1e-6) / scale:.{digits}f}"
+    if high is None:
+        return f"{more} than {least}"
+    return f"{value:.{digits}f} ({least} to {math.ceil(high * scale - 1e-6) / scale:.{digits}f})"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    """What the report draws."""
+def indication_of(entry: dict[str, Any]) -> Indication:
+    """From `findings.json`."""
 
-    images: dict[str, NDArray[np.float32]]  # of the rise, by title
-    processed: dict[str, tuple[NDArray[np.float32], str]]  # with their units, by title
-    contrast: NDArray[np.float64]
-    rise_unit: str
-    times: NDArray[np.float64]
-    curves: list[tuple[NDArray[np.float32], NDArray[np.float32]]]  # on and beside each indication
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return Indication(**{key: frozen(value) for key, value in entry.items()})
+
+
+def verdict_of(indications: Sequence[Indication], codes: Collection[str]) -> str:
+    """`codes` are those of the warnings."""
+    count = len(indications)
+    if not count:
+        return "No indication found" + ", but cracks may be missed" * bool(set(codes) - _HARMLESS)
+    verdict = f"{count} indication{'s' * (count > 1)}"
+    sized = [(i.depth_mm, i.depth_interval_mm) for i in indications if i.depth_interval_mm]
+    if not sized:
+        return f"{verdict}, not sized"
+    # A crack with no upper bound may be the deepest, whatever its estimate.
+    depth, (low, high) = max(sized, key=lambda entry: (entry[1][1] is None, entry[0]))
+    if len(sized) < count:
+        verdict += f", {count - len(sized)} not sized; the deepest of the rest is"
+    elif count > 1:
+        verdict += "; the deepest is"
+    else:
+        verdict += (
+            "; a cluster, whose deepest crack is" if indications[0].kind == "cluster" else ";"
+        )
+    if high is None:
+        return f"{verdict} deeper than {low:.2f} mm"
+    return f"{verdict} {depth:.2f} mm deep ({low:.2f} to {high:.2f})"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
-    """The findings on one recording. `source` is None unless the model suits the recording."""
+    """The findings on one place. `source` is None unless the model suits the recording."""
 
     inputs: list[dict[str, Any]]
     model: dict[str, Any]
@@ -82,7 +138,8 @@ class Inspection:
     warnings: list[Notice]
     indications: list[Indication]
     source: Field | None
-    _evidence: Evidence
+    _evidence: "Evidence"
+    fingerprint: str | None = None  # of the files and the settings, by which a batch resumes
 
     def findings(self) -> dict[str, Any]:
         """The content of `findings.json`."""
@@ -93,23 +150,9 @@ class Inspection:
             "assumed": self.assumed,
             "warnings": [notice.as_json() for notice in self.warnings],
             "indications": [asdict(indication) for indication in self.indications],
+            "fingerprint": self.fingerprint,
         }
 
     @property
     def verdict(self) -> str:
-        count = len(self.indications)
-        if not count:
-            return "No indication found" + (", but cracks may be missed" if self.warnings else "")
-        verdict = f"{count} indication{'s' * (count > 1)}"
-        sized = [(i.depth_mm, i.depth_interval_mm) for i in self.indications if i.depth_interval_mm]
-        if not sized:
-            return f"{verdict}, not sized"
-        # A crack with no upper bound may be the deepest, whatever its estimate.
-        depth, (low, high) = max(sized, key=lambda entry: (entry[1][1] is None, entry[0]))
-        if len(sized) < count:
-            verdict += f", {count - len(sized)} not sized; the deepest of the rest is"
-        else:
-            verdict += ";" + " the deepest is" * (count > 1)
-        if high is None:
-            return f"{verdict} deeper than {low:.2f} mm"
-        return f"{verdict} {depth:.2f} mm deep ({low:.2f} to {high:.2f})"
+        return verdict_of(self.indications, [notice.code for notice in self.warnings])

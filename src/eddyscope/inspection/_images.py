@@ -9,10 +9,7 @@ from numpy.polynomial import Legendre
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
-from eddyscope.inspection._detect import phase_of
-from eddyscope.inspection._prepare import Prepared
-
-Images = NDArray[np.float32]
+from eddyscope.inspection._prepare import Images, Prepared
 
 _GLARE = 0.02  # of the cooling after a flash, which is left out
 _PAST_CLEAREST = 2.5  # times the age of its clearest frame, where it is cut off
@@ -43,7 +40,7 @@ def telling_part(prepared: Prepared) -> Prepared:
 
     The first are blinded by it, and in the last the cooling of the part's edges drowns a flaw.
     """
-    if prepared.pulse >= 3 * np.median(np.diff(prepared.times)):
+    if not prepared.is_flash:
         return prepared
 
     def between(first: float, last: float) -> Prepared:
@@ -69,7 +66,7 @@ def _steps(prepared: Prepared, times: NDArray[np.float64], chosen: NDArray[np.bo
 
 def cooling(prepared: Prepared) -> Steps:
     ages = prepared.times - prepared.pulse
-    return _steps(prepared, ages, ages > np.median(np.diff(ages)) / 2)
+    return _steps(prepared, ages, ages > prepared.period / 2)
 
 
 def clearest_rise(cooled: Steps) -> Timed | None:
@@ -79,18 +76,12 @@ def clearest_rise(cooled: Steps) -> Timed | None:
     return Timed(float(np.exp(cooled.log_times[best])), np.exp(cooled.log_rise[best]))
 
 
-def pulsed_phase(prepared: Prepared) -> Images:
-    """Degrees from the mean, at one cycle over the frames (Maldague and Marinetti, 1996)."""
-    times = prepared.times - max(prepared.times[0] - np.median(np.diff(prepared.times)), 0)
-    return phase_of(prepared.rise, times, times[-1]).angle.astype(np.float32)
-
-
 def principal_components(prepared: Prepared, cooled: Steps) -> Images:
     """The leading ones (Rajic, 2002), in deviations.
 
     They are of the rise's logarithm less each pixel's mean, which takes out emissivity.
     """
-    frame = np.median(np.diff(prepared.times))
+    frame = prepared.period
     heated = _steps(
         prepared, prepared.times, (prepared.times > 3 * frame) & (prepared.times <= prepared.pulse)
     )

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from eddyscope.core._progress import Progress
 from eddyscope.inspection._examples import Example, Views
 from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._shape import SIZE
 from eddyscope.training._batch import Batch, Transform
 from eddyscope.training._fit import fit
 from eddyscope.training._losses import Loss, mean_squared
@@ -18,13 +19,21 @@ _EMULATOR = Schedule(steps=4000, batch_size=16, learning_rate=5e-3, validation_d
 _SIZER = Schedule(
     steps=5000, batch_size=16, learning_rate=2e-3, weight_decay=0.05, validation_draws=4
 )
+_DOUBT_WEIGHT, _TRAIT_WEIGHT = 0.03, 0.3
+_LEAST_ERROR = 0.003  # or the cover of open cracks, which is exact, would take the likelihood over
 
 
 def shape_loss(prediction: Tensor, batch: Batch) -> Tensor:
-    """Absolute error, and a Laplace likelihood that fits the expected error without moving it."""
-    shape, log_error = prediction.chunk(2, dim=-1)
-    error = batch.errors(shape).abs()
-    return (error + 0.01 * (error.detach() * (-log_error).exp() + log_error)).mean(dim=(1, 2))
+    """Absolute error, the traits' cross-entropy, and a Laplace likelihood of the expected error.
+
+    The last is light, so that it fits the error without moving it.
+    """
+    numbers, logits, log_error = prediction.tensor_split([SIZE, -SIZE], dim=-1)
+    true_numbers, traits = batch.targets.to(prediction).tensor_split([SIZE], dim=-1)
+    error = (numbers - true_numbers).abs()
+    doubt = (error.detach() + _LEAST_ERROR) * (-log_error).exp() + log_error
+    entropy = nn.functional.binary_cross_entropy_with_logits(logits, traits, reduction="none")
+    return (error + _DOUBT_WEIGHT * doubt).mean(dim=(1, 2)) + _TRAIT_WEIGHT * entropy.mean((1, 2))
 
 
 def learn(
@@ -60,7 +69,7 @@ def learn(
         )
 
     run("source", model.source, [training, validation], _SOURCE, mean_squared, views.for_source)
-    cracked = [[e for e in part if e.crack is not None] for part in (training, validation)]
+    cracked = [[e for e in part if e.cracks] for part in (training, validation)]
     run("emulator", model.emulator, cracked, _EMULATOR, mean_squared, views.for_emulator)
     for number, sizer in enumerate(model.sizers, start=1):
         progress("Reconstructing for the sizers", number - 1, len(model.sizers))

@@ -17,7 +17,10 @@ class _Residual(nn.Module):
 
 
 class Sizer(nn.Module):
-    """From the images around an indication to its crack's shape, and the log of each error."""
+    """From the images around an indication to its shape, and the log of each number's error.
+
+    The traits come as logits.
+    """
 
     def __init__(self, *, channels: int, width: int):
         super().__init__()
@@ -33,7 +36,9 @@ class Sizer(nn.Module):
             nn.GELU(),
         )
         self.head = nn.Sequential(
-            nn.Linear(4 * width, 4 * width), nn.GELU(), nn.Linear(4 * width, 2 * _shape.SIZE)
+            nn.Linear(4 * width, 4 * width),
+            nn.GELU(),
+            nn.Linear(4 * width, len(_shape.UNITS) + _shape.SIZE),
         )
 
     def forward(
@@ -57,13 +62,13 @@ class Emulator(nn.Module):
     def __init__(self, *, channels: int, width: int, heading: float):
         super().__init__()
         self.heading = heading
-        self.first = nn.Linear(15, width)
+        self.first = nn.Linear(23, width)
         self.layers = nn.ModuleList(nn.Linear(width, width) for _ in range(4))
         self.last = nn.Linear(width, channels)
 
     def forward(self, points: Tensor, values: Tensor, queries: Tensor) -> Tensor:
-        """The one point is the crack's middle and its values are the shape. Lengths are in mm."""
-        _, _, turn, tilt, log_depth, length = values.split(1, dim=-1)
+        """The one point is the crack's middle, in mm. Its values are the shape and the band."""
+        _, _, turn, tilt, log_depth, length, *rest = values.split(1, dim=-1)
         angle = torch.deg2rad(turn + self.heading)
         x, y = (queries - points).split(1, dim=-1)
         across, along = x * angle.cos() + y * angle.sin(), y * angle.cos() - x * angle.sin()
@@ -74,6 +79,7 @@ class Emulator(nn.Module):
             *(turn / 20, 2 * tilt.cos(), 2 * tilt.sin().log(), log_depth, log_depth.exp() / 3),
             *((length - 10) / 3, 2 * tilt.cos() * torch.tanh(4 * across)),
             *(queries / 10).split(1, dim=-1),
+            *rest,
         ]
         features = self.first(torch.cat(torch.broadcast_tensors(*parts), dim=-1))
         for layer in self.layers:

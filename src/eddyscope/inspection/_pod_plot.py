@@ -14,6 +14,7 @@ from eddyscope.inspection._pod_fits import Curve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _KINDS = (".png", ".svg", ".pdf")
 _PROBABILITIES = 1 / (1 + np.exp(-np.linspace(-7, 7, 57)))
@@ -43,6 +44,11 @@ def check_plot_name(path: Path) -> None:
 
 
 def draw_pod(path: Path, trials: Trials, curve: Curve, *, title: str) -> None:
+    with replacing(path) as partial:
+        pod_figure(trials, curve, title=title).savefig(partial, dpi=130)
+
+
+def pod_figure(trials: Trials, curve: Curve, *, title: str) -> "Figure":
     from matplotlib.figure import Figure
     from matplotlib.ticker import LogLocator
 
@@ -64,8 +70,7 @@ def draw_pod(path: Path, trials: Trials, curve: Curve, *, title: str) -> None:
         _signals(row[0], trials, curve)
     _probability(row[-1], trials, curve)
     figure.suptitle(title, parse_math=False)
-    with replacing(path) as partial:
-        figure.savefig(partial, dpi=130)
+    return figure
 
 
 def _signals(axes: "Axes", trials: Trials, curve: Curve) -> None:

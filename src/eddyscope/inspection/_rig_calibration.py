@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from eddyscope.core._rig import Excitation, Rig
 from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
-from eddyscope.inspection._detect import find_patches, phase_contrast, phase_of, smoothed_noise
-from eddyscope.inspection._prepare import Prepared, nearest_outside, prepare
+from eddyscope.inspection._contrast import under_a_coil
+from eddyscope.inspection._detect import find_patches
+from eddyscope.inspection._prepare import Prepared, binned, prepare
 from eddyscope.inspection._rig_fit import Fit, Observed
 from eddyscope.inspection._rig_parameters import NAMES, moved, parameters
 from eddyscope.simulation._limits import limits
@@ -26,7 +27,7 @@ _TOLERANCE_K = 1.0  # what Aletheia's authors report for their own calibration
 _MOST_POINTS = 4000
 _LEAST_SOUND = 0.1  # of the view
 _CLEAR_OF_CRACKS = 5 * MM
-_SHADOW, _WEAKLY_HEATED = 0.05, 0.5  # of the warm steel's rise
+_WEAKLY_HEATED = 0.5  # of the warm steel's rise
 # In pulses. The moments just after the coil switches are the solver's least accurate.
 _WINDOWS = [(0.15, 0.4), (0.4, 0.7), (0.7, 1.0), (1.15, 1.4), (1.4, 2.0)]
 
@@ -199,7 +200,7 @@ def _observed(recording: Recording, rig: Rig, stride: int, on_steel: NDArray[np.
     prepared = prepare(
         recording, np.arange(recording.frames.shape[0]) / rig.camera.fps if times is None else times
     )
-    pulse, period = rig.excitation.pulse_s, float(np.median(np.diff(prepared.times)))
+    pulse, period = rig.excitation.pulse_s, prepared.period
     if abs(prepared.pulse - pulse) > period + 0.05 * pulse:
         raise InputError(
             f"{recording.name} heats for {prepared.pulse:.3g} s, and the rig says {pulse:g} s."
@@ -228,32 +229,20 @@ def _unusable(prepared: Prepared, rig: Rig) -> NDArray[np.bool_]:
     """A crack bends the current about as far as it is long."""
     pixel, peak = rig.camera.pixel_size, prepared.at(prepared.pulse)
     warm = float(np.quantile(peak, 0.95))
-    faulty = prepared.mended | prepared.clipped | (peak < _SHADOW * warm)
     # A shadow's edge is blurred, and a lone dead pixel has none.
-    shadow = scipy.ndimage.binary_dilation(
-        scipy.ndimage.binary_opening(faulty), iterations=max(math.ceil(5 * rig.camera.blur_px), 5)
-    )
-    unusable = faulty | shadow
-    if shadow.all():
-        return unusable
-    # The phase of a shadow is noise, which would pass for cracks.
-    row, column = nearest_outside(shadow)
-    peak = peak[row, column]
-    end = min(prepared.times[-1], prepared.pulse * 5 / 3)
-    phase = phase_of(prepared.rise[:, row, column], prepared.times, end)
-    noise = smoothed_noise(phase.noise_gain * prepared.noise)
-    for patch in find_patches(phase_contrast(phase.angle, pixel), noise, pixel):
+    rim = max(math.ceil(5 * rig.camera.blur_px), 5)
+    shadow = scipy.ndimage.binary_dilation(prepared.hidden, iterations=rim)
+    unusable = prepared.mended | prepared.clipped | shadow
+    for patch in find_patches(under_a_coil(replace(prepared, hidden=shadow), pixel)):
         # Steel that only its neighbours heat, as in a coil's eye, lags too.
-        if np.median(peak[patch.region]) < _WEAKLY_HEATED * warm:
+        region = patch.region(peak.shape)
+        if np.median(peak[region]) < _WEAKLY_HEATED * warm:
             continue
         reach = max(_CLEAR_OF_CRACKS, 0.7 * math.dist(*patch.trace) * pixel)
-        unusable |= scipy.ndimage.distance_transform_edt(~patch.region) * pixel < reach
+        unusable |= scipy.ndimage.distance_transform_edt(~region) * pixel < reach
     return unusable
 
 
 def _binned(images: NDArray[Any], stride: int) -> NDArray[np.float64]:
-    """Means over squares of pixels, as one axis in place of the last two."""
-    *before, rows, columns = images.shape
-    whole = images[..., : rows - rows % stride, : columns - columns % stride]
-    squares = whole.reshape(*before, rows // stride, stride, columns // stride, stride)
-    return squares.mean(axis=(-3, -1), dtype=float).reshape(*before, -1)
+    """With one axis in place of the last two."""
+    return binned(images, stride).reshape(*images.shape[:-2], -1).astype(float)

@@ -1,21 +1,49 @@
 """How the whole inspection does on specimens that took no part in making the model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eddyscope.core._crack import Crack
+from eddyscope.core._population import family_of
+from eddyscope.core._recording import Recording
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
-from eddyscope.inspection._calibration import recordings_of
 from eddyscope.inspection._findings import Indication
-from eddyscope.inspection._inspect import inspect
+from eddyscope.inspection._inspect import judge
 from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._shape import deepest
+from eddyscope.inspection._survey import Survey, survey
+from eddyscope.inspection._trials import recordings_of
 
-_FOUND_WITHIN_MM = 2.0
-_DEPTH_BANDS_MM = ((0, 1), (1, 2), (2, 3), (3, math.inf))
+_FOUND_WITHIN = 2 * MM  # of a crack, as seen from above
+_DEPTH_BANDS_MM = 0, 1, 2, 3, 4, math.inf
+_DIP_BANDS_DEG = 0, 35, 55, 75, math.inf
+
+Scores = dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """One inspection of one specimen."""
+
+    cracks: tuple[Crack, ...]
+    found: Indication | None  # the clearest at the cracks
+    false_calls: int
+    contrast: float  # the greatest over the cracks, whether it was called or not
+
+    @property
+    def crack(self) -> Crack:
+        return deepest(self.cracks)
+
+    @property
+    def family(self) -> str:
+        return family_of(self.cracks)
 
 
 class _Reading(NamedTuple):
@@ -25,73 +53,146 @@ class _Reading(NamedTuple):
     high: float
 
 
-def score(
-    model: InspectionModel, specimens: Sequence[Simulation], *, rough: bool
-) -> dict[str, Any]:
-    """Errors and coverage are over closed intervals. "Deeper than" is counted on its own."""
-    recordings, cracks, calls = 0, 0, 0
-    found: list[tuple[Crack, Indication]] = []
-    for number, specimen in enumerate(specimens):
-        for recording in recordings_of(model, specimen, [number, 2], rough=rough):
-            indications = inspect(recording, model).indications
-            recordings, calls = recordings + 1, calls + len(indications)
-            for crack in specimen.scene.cracks:
-                cracks += 1
-                found += [(crack, i) for i in indications if _is_at(i, crack)][:1]
-
-    depths = _readings([(c.depth / MM, i.depth_mm, i.depth_interval_mm) for c, i in found])
-    closed = [reading for reading in depths if reading.high < math.inf]
-    unbounded = [reading for reading in depths if reading.high == math.inf]
-    lengths = [
-        (c.surface_length * 1e3, i.surface_length_mm, i.surface_length_interval_mm)
-        for c, i in found
-    ]
-    return {
-        "specimens": len(specimens),
-        "recordings": recordings,
-        "cracks": cracks,
-        "found": len(found),
-        "sized": len(depths),
-        "false_calls": calls - len(found),
-        "deeper_than": {"count": len(unbounded), "true": sum(r.low <= r.truth for r in unbounded)},
-        "depth_mm": _summary(closed),
-        "depth_bands": [
-            {"from_mm": low, **_summary([r for r in closed if low <= r.truth < high])}
-            for low, high in _DEPTH_BANDS_MM
-        ],
-        "dip_deg": _summary(
-            _readings([(c.dip_deg, i.dip_deg, i.dip_interval_deg) for c, i in found])
-        ),
-        "surface_length_mm": _summary(_readings(lengths)),
-    }
-
-
-def _is_at(indication: Indication, crack: Crack) -> bool:
-    x, y = indication.x_mm, indication.y_mm
-    return (
-        x is not None and y is not None and math.dist((x, y), crack.centre_mm) <= _FOUND_WITHIN_MM
+def trial(
+    model: InspectionModel,
+    cracks: tuple[Crack, ...],
+    recordings: Sequence[Recording],
+    *,
+    refine: bool = False,
+) -> Trial:
+    seen = survey(model, recordings)
+    indications = judge(model, seen, refine=refine).indications
+    at = [own for own in indications if _over(cracks, np.array([[own.x_mm, own.y_mm]]) * MM)[0]]
+    return Trial(
+        cracks=cracks,
+        found=next(iter(at), None),
+        false_calls=len(indications) - len(at),
+        contrast=_contrast(seen, cracks),
     )
 
 
-def _readings(
-    rows: Sequence[tuple[float, float | None, tuple[float, float | None] | None]],
-) -> list[_Reading]:
+def trials(
+    model: InspectionModel,
+    specimens: Iterable[Simulation],
+    *,
+    numbers: Sequence[int] = (0,),
+    roughness: float = 0.0,
+) -> list[Trial]:
+    """One of each specimen, at the frequencies `numbers` together."""
+    random = np.random.default_rng([model.study.seed, 2])
     return [
-        _Reading(truth, value, interval[0], interval[1] or math.inf)
-        for truth, value, interval in rows
-        if value is not None and interval is not None
+        trial(
+            model, own.scene.cracks, recordings_of(model, own, numbers, random, roughness=roughness)
+        )
+        for own in specimens
     ]
 
 
-def _summary(readings: Sequence[_Reading]) -> dict[str, float]:
+def _over(cracks: Sequence[Crack], xy: NDArray[np.float64]) -> NDArray[np.bool_]:
+    near = np.zeros(len(xy), bool)
+    for crack in cracks:
+        near |= crack.covers(xy, _FOUND_WITHIN)
+    return near
+
+
+def _contrast(seen: Survey, cracks: Sequence[Crack]) -> float:
+    assert seen.camera is not None
+    camera = seen.plan.lattice if seen.plan else seen.camera
+    own = seen.contrast.angle.ravel()[_over(cracks, camera.pixel_centres.reshape(-1, 2))]
+    return float(np.maximum(own, -seen.contrast.lag_weight * own).max(initial=0))
+
+
+class ContrastCurve:
+    """Depth from phase contrast alone, as inspectors read it off a curve of reference notches.
+
+    It is the rising curve that fits straight cracks best.
+    """
+
+    def __init__(self, references: Sequence[Trial]):
+        from scipy.optimize import isotonic_regression
+
+        lone = [own for own in references if own.cracks and own.family != "cluster"]
+        pairs = [(t.contrast, t.crack.depth / MM) for t in lone if t.family == "straight"]
+        self._contrasts, depths = np.transpose(
+            sorted(pairs or [(t.contrast, t.crack.depth / MM) for t in lone])
+        )
+        self._depths = isotonic_regression(depths).x
+
+    def error(self, own: Trial) -> float:
+        return abs(np.interp(own.contrast, self._contrasts, self._depths) - own.crack.depth / MM)
+
+
+def score(done: Sequence[Trial], curve: ContrastCurve) -> Scores:
+    """Errors and coverage are over all that were sized, "deeper than" among them."""
+    cracked = [own for own in done if own.cracks]
+    lone = [own for own in cracked if own.family not in ("buried", "cluster")]
+
+    def bands(edges: Sequence[float], value: Callable[[Crack], float]) -> list[Scores]:
+        parts = [[t for t in lone if low <= value(t.crack) < high] for low, high in pairwise(edges)]
+        return [
+            {"from": low} | _of(own, curve) for low, own in zip(edges, parts, strict=False) if own
+        ]
+
+    return {
+        "recordings": len(done),
+        "false_calls": sum(own.false_calls for own in done),
+        "open": _of(lone, curve),
+        "families": {
+            name: _of([own for own in cracked if own.family == name], curve)
+            for name in sorted({own.family for own in cracked})
+        },
+        "by_depth_mm": bands(_DEPTH_BANDS_MM, lambda crack: crack.depth / MM),
+        "by_dip_deg": bands(_DIP_BANDS_DEG, lambda crack: crack.dip_deg),
+    }
+
+
+def _of(done: Sequence[Trial], curve: ContrastCurve) -> Scores:
+    found = [(own, own.found) for own in done if own.found]
+    sized = [(own, told) for own, told in found if not told.not_sized]
+
+    def summary(size: str, interval: str, truth: Callable[[Crack], float]) -> Scores:
+        rows = [(truth(t.crack), getattr(i, size), *getattr(i, interval)) for t, i in sized]
+        return _summary([_Reading(*row[:3], row[3] or math.inf) for row in rows])
+
+    def told_apart(trait: str) -> Scores:
+        said = [(own.family == trait, getattr(told, trait)) for own, told in sized]
+        stated = [truth == answer for truth, answer in said if answer is not None]
+        return {"stated": len(stated), "right": sum(stated)}
+
+    return {
+        "cracks": len(done),
+        "found": len(found),
+        "sized": len(sized),
+        "crowded": sum(told.not_sized == "crowded" for _, told in found),
+        "depth_mm": summary("depth_mm", "depth_interval_mm", lambda crack: crack.depth / MM),
+        "dip_deg": summary("dip_deg", "dip_interval_deg", lambda crack: crack.dip_deg),
+        "surface_length_mm": summary(
+            "surface_length_mm", "surface_length_interval_mm", lambda c: c.surface_length / MM
+        ),
+        "slant_length_mm": summary(
+            "slant_length_mm", "slant_length_interval_mm", lambda crack: crack.slant_length / MM
+        ),
+        "buried": told_apart("buried"),
+        "branched": told_apart("branched"),
+        "contrast_curve_error_mm": (
+            round(float(np.mean([curve.error(own) for own, _ in sized])), 3) if sized else None
+        ),
+    }
+
+
+def _summary(readings: Sequence[_Reading]) -> Scores:
     if not readings:
-        return {"count": 0}
+        return {}
     truth, value, low, high = np.transpose(readings)
+    closed = np.isfinite(high)
     figures = {
         "mean_error": np.mean(np.abs(value - truth)),
+        "bias": np.mean(value - truth),
         "worst_error": np.max(np.abs(value - truth)),
         "coverage": np.mean((low <= truth) & (truth <= high)),
         "truth_above_interval": np.mean(truth > high),
-        "mean_interval_width": np.mean(high - low),
+        "open_ended": 1 - closed.mean(),
     }
-    return {"count": len(readings)} | {name: round(float(v), 3) for name, v in figures.items()}
+    if closed.any():
+        figures["mean_interval_width"] = np.mean((high - low)[closed])
+    return {name: round(float(own), 3) for name, own in figures.items()}

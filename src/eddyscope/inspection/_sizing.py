@@ -1,173 +1,203 @@
-"""From a patch in the images to an indication with sizes, or with the reason why it has none."""
+"""From a patch in the images to an estimate of its crack, or the reason why there is none."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.ndimage
 from numpy.typing import NDArray
 
-from eddyscope.core._camera import Camera
-from eddyscope.core._field import Floats
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection import _limits
 from eddyscope.inspection._detect import Patch
-from eddyscope.inspection._findings import Indication
+from eddyscope.inspection._examples import hides
+from eddyscope.inspection._features import Fused
 from eddyscope.inspection._imperfections import MOST_BLUR_PX
+from eddyscope.inspection._intervals import Group
 from eddyscope.inspection._model import InspectionModel
-from eddyscope.inspection._prepare import Prepared
-from eddyscope.inspection._shape import LENGTH, LOG_DEPTH, TILT, X, Y, dip_of
+from eddyscope.inspection._prepare import Mask, with_rim
+from eddyscope.inspection._shape import BURIED, CLUSTER, MEASURES, Shape
+from eddyscope.inspection._survey import Survey
+
+SURE = 0.85  # the probability from which a trait is stated
 
 _CROWDED = 10 * MM  # between traces: nearer cracks change each other's currents and heat
 _MOST_MENDED = 0.03
+_FEW_MENDED = 3  # pixels, which even a small indication may have
 _NEIGHBOURS_FACTOR = 2.0  # intervals are calibrated on lone cracks, and widen beside others
+_CONTRAST_REACH_MM = 2.0  # beyond a crack
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Estimate:
-    shape: NDArray[np.float64]
-    half_widths: NDArray[np.float64]
+    """Images are over the model's view."""
+
+    shape: Shape
+    doubts: NDArray[np.float64]  # of the measures
+    group: Group | None
     misfit: float
     blur: float
+    features: Fused  # without the other indications
+    region: Mask
+    hidden: Mask
+
+    @property
+    def half_widths(self) -> NDArray[np.float64]:
+        assert self.group is not None
+        return self.doubts * [self.group.interval_factors[name] for name in MEASURES]
 
 
-def estimate(
-    model: InspectionModel, images: Floats, excess: Floats, patch: Patch, others: Sequence[Patch]
-) -> Estimate:
-    """Sizers know single cracks, so whatever is nearer to another patch is shown as sound."""
-    if others:
-        distances = [scipy.ndimage.distance_transform_edt(~p.region) for p in (patch, *others)]
-        own = np.argmin(distances, axis=0) == 0
-        images, excess = images * own, excess * own
-    shape, half_widths = model.estimate(images, excess, patch.middle)
-    half_widths *= _NEIGHBOURS_FACTOR if others else 1
-    return Estimate(shape, half_widths, *_limits.misfit(model, images, shape, patch.region))
+class Sizing:
+    """Of the patches of a survey that has features."""
 
+    def __init__(self, model: InspectionModel, seen: Survey):
+        assert seen.plan is not None and seen.features is not None
+        self._model, self._seen, self._plan, self._features = model, seen, seen.plan, seen.features
+        self._hidden = seen.contrast.hidden[seen.plan.view]
+        self.excess = model.reconstruct(seen.features)
 
-def objection(
-    model: InspectionModel,
-    found: Estimate,
-    patch: Patch,
-    others: Sequence[Patch],
-    prepared: Prepared,
-) -> Notice | None:
-    if np.any(prepared.clipped & patch.region):
-        return Notice(
-            "saturated",
-            "The camera's range ends here, so the hottest pixels are cut off. Record it again "
-            "with a wider range.",
+    def _in_view(self, patch: Patch) -> Mask:
+        return patch.moved(-self._plan.offset).region(self._hidden.shape)
+
+    def estimate(self, patch: Patch) -> Estimate | None:
+        """None outside the model's view. What is nearer to another patch is shown as sound."""
+        model, middle = self._model, patch.middle - self._plan.offset
+        region, features, excess = self._in_view(patch), self._features, self.excess
+        if not (region.any() and np.all((middle >= 0) & (middle < region.shape))):
+            return None
+        others = np.zeros_like(region)
+        for other in self._others(patch):
+            others |= self._in_view(other)
+        if others.any():
+            own, rest = (scipy.ndimage.distance_transform_edt(~mask) for mask in (region, others))
+            features, excess = features.within(own <= rest), excess * (own <= rest)
+        shape, doubts = model.estimate(features, excess, self._hidden, middle)
+        misfit, blur = _limits.misfit(model, features, shape, region, self._hidden)
+        return Estimate(
+            shape=shape,
+            doubts=doubts * (_NEIGHBOURS_FACTOR if others.any() else 1),
+            group=model.calibration.group(shape, model.study.population),
+            misfit=misfit,
+            blur=blur,
+            features=features,
+            region=region,
+            hidden=self._hidden,
         )
-    if np.mean(prepared.mended[patch.region]) > _MOST_MENDED:
-        return Notice(
-            "dead_pixels", "Too many of its pixels are dead. Move the camera, and record it again."
+
+    def _others(self, patch: Patch) -> list[Patch]:
+        return [other for other in self._seen.patches if other is not patch]
+
+    def is_cluster(self, patch: Patch, found: Estimate | None) -> bool:
+        """Whether the sizers say so, or it is broader than any lone crack."""
+        slant = self._model.study.population.max_slant_length_mm
+        return found is not None and (
+            found.shape[CLUSTER] > 0.5
+            or self._breadth_mm(patch, found) > slant + _CONTRAST_REACH_MM
         )
-    gap = (
-        min((_distance(patch, other) for other in others), default=math.inf)
-        * model.study.camera.pixel_size
-    )
-    if gap < _CROWDED:
-        return Notice(
-            "crowded",
-            f"Another indication lies {gap / MM:.0f} mm away, and the model knows only cracks "
-            f"that stand {_CROWDED / MM:.0f} mm apart or more.",
+
+    def _breadth_mm(self, patch: Patch, found: Estimate) -> float:
+        """Across the estimated trace, of the part that leads in phase."""
+        contrast = self._seen.contrast
+        leading = patch.pixels[contrast.angle[*patch.pixels.T] > 0.3 * patch.contrast]
+        angle = math.radians(self._model.code.dip_direction(found.shape))
+        across = self._plan.lattice.position(*leading.T) @ (math.cos(angle), math.sin(angle))
+        return float(np.ptp(across) / MM) if len(across) else 0.0
+
+    def objection(self, patch: Patch, found: Estimate | None) -> Notice | None:
+        if found is None:
+            return Notice(
+                "off_centre",
+                "It lies outside the view that the model was trained on. Move it under the middle "
+                "of the coil, and record it again.",
+            )
+        return (
+            self._of_the_pixels(patch, found)
+            or self._of_neighbours(patch, found)
+            or self._of_the_pattern(found)
         )
-    if found.blur > MOST_BLUR_PX and found.misfit <= model.calibration.misfit_limit:
-        return Notice(
-            "blurred",
-            f"The image looks blurred by about {found.blur:g} pixels, and the model was trained "
-            f"up to {MOST_BLUR_PX:g}. Check the focus, and record it again. A buried crack can "
-            "look so too.",
-        )
-    if reasons := list(_limits.outside_ranges(model.study.population, found.shape)):
-        return Notice(
-            "unfamiliar",
-            f"It is unlike the cracks that the model was trained on: {'; '.join(reasons)}. Record "
-            "it in the middle of the view and across the current, or build a model with a wider "
-            "[population].",
-        )
-    if found.misfit > model.calibration.misfit_limit:
-        return Notice(
-            "unfamiliar",
-            "No single straight crack that the model knows explains this pattern. It may be "
-            "several cracks, one of another shape, size or place, one along the current, or none. "
-            "Turn the coil, or size it by another method.",
-        )
-    return None
 
+    def _of_the_pixels(self, patch: Patch, found: Estimate) -> Notice | None:
+        model, pixels = self._model, tuple(patch.pixels.T)
+        if any(own.clipped[pixels].any() for own in self._seen.prepared):
+            return Notice(
+                "saturated",
+                "The camera's range ends here, so the hottest pixels are cut off. Record it again "
+                "with a wider range.",
+            )
+        mended = max(own.mended[pixels].sum() for own in self._seen.prepared)
+        if mended > max(_MOST_MENDED * len(patch.pixels), _FEW_MENDED):
+            return Notice(
+                "dead_pixels",
+                "Too many of its pixels are dead. Move the camera, and record it again.",
+            )
+        untrained = found.hidden & ~with_rim(with_rim(model.shadow.numpy()))
+        if hides(model, found.hidden, model.code.ends(found.shape)) or np.any(
+            untrained & with_rim(with_rim(found.region))
+        ):
+            return Notice(
+                "hidden",
+                "Part of it is behind the coil or out of the frame. Move the part or the camera, "
+                "and record it again.",
+            )
+        return None
 
-def as_seen(number: int, patch: Patch, camera: Camera | None) -> Indication:
-    """An indication from the images alone."""
-    return _placed(
-        Indication(
-            id=number,
-            row=0,
-            column=0,
-            trace_px=((0, 0), (0, 0)),
-            x_mm=None,
-            y_mm=None,
-            signal_to_noise=round(patch.signal_to_noise, 1),
-            phase_contrast_deg=round(patch.contrast, 1),
-        ),
-        patch.trace,
-        camera,
-    )
+    def _of_neighbours(self, patch: Patch, found: Estimate) -> Notice | None:
+        gap = min((_distance(patch, other) for other in self._others(patch)), default=math.inf)
+        if (gap := gap * self._plan.lattice.pixel_size) < _CROWDED:
+            return Notice(
+                "crowded",
+                f"Another indication lies {gap / MM:.0f} mm away, and each changes the other's "
+                "heating. Size them by another method.",
+            )
+        if not self.is_cluster(patch, found):
+            return None
+        population = self._model.study.population
+        if (
+            found.shape[CLUSTER] < SURE
+            or found.group is None
+            or self._breadth_mm(patch, found)
+            > _limits.widest_row_mm(population) + _CONTRAST_REACH_MM
+            or self._of_the_pattern(found)
+        ):
+            return Notice(
+                "crowded",
+                "It looks like several cracks side by side, and unlike the rows that the model "
+                "was trained on. Build a model with such rows in its [population], or size it by "
+                "another method.",
+            )
+        return None
 
-
-def with_sizes(indication: Indication, model: InspectionModel, found: Estimate) -> Indication:
-    """Ends of intervals are rounded outward."""
-    shape, population = found.shape, model.study.population
-    low, high = shape - found.half_widths, shape + found.half_widths
-    dip, depth = dip_of(shape[TILT]), math.exp(shape[LOG_DEPTH])
-    dips = sorted([dip_of(low[TILT]), dip_of(high[TILT])])
-    if low[TILT] < 90 < high[TILT]:
-        dips[1] = 90.0
-    shallowest, deepest = math.exp(low[LOG_DEPTH]), math.exp(high[LOG_DEPTH])
-    open_above = shallowest * _limits.NEAR_LIMIT < population.depth_mm[0]
-    open_below = _limits.saturates(model, shape, deepest)
-
-    across = math.radians(model.code.across(shape))
-    half_trace = np.array([-math.sin(across), math.cos(across)]) * shape[LENGTH] / 2
-    ends = (shape[[X, Y]] + np.array([half_trace, -half_trace])) * MM
-    return replace(
-        _placed(indication, model.study.camera.pixel(ends), model.study.camera),
-        surface_length_mm=round(float(shape[LENGTH]), 2),
-        surface_length_interval_mm=_outward(max(low[LENGTH], 0), high[LENGTH], 2),
-        depth_mm=round(depth, 2),
-        depth_interval_mm=(
-            0.0 if open_above else _outward(shallowest, deepest, 2)[0],
-            None if open_below else _outward(shallowest, deepest, 2)[1],
-        ),
-        dip_deg=round(dip, 1),
-        dip_interval_deg=_outward(max(dips[0], 0), dips[1], 1),
-        dip_direction_deg=round(model.code.dip_direction(shape), 1) % 360,
-        slant_length_mm=round(depth / math.sin(math.radians(dip)), 2),
-    )
-
-
-def _placed(
-    indication: Indication, trace: NDArray[np.float64], camera: Camera | None
-) -> Indication:
-    row, column = trace.mean(axis=0).tolist()
-    first, second = trace.round(1).tolist()
-    x, y = (
-        (None, None)
-        if camera is None
-        else ((camera.position(row, column) / MM).round(2) + 0.0).tolist()
-    )
-    return replace(
-        indication,
-        row=round(row, 1),
-        column=round(column, 1),
-        trace_px=(tuple(first), tuple(second)),
-        x_mm=x,
-        y_mm=y,
-    )
-
-
-def _outward(low: float, high: float, digits: int) -> tuple[float, float]:
-    return math.floor(low * 10**digits) / 10**digits, math.ceil(high * 10**digits) / 10**digits
+    def _of_the_pattern(self, found: Estimate) -> Notice | None:
+        if found.group is None:
+            return Notice(
+                "unfamiliar",
+                "It looks buried, and the model knows too few buried cracks. Build one with a "
+                "higher count or population.buried_fraction.",
+            )
+        explained = found.misfit <= found.group.misfit_limit
+        if explained and found.blur > MOST_BLUR_PX and max(found.shape[[BURIED, CLUSTER]]) < 0.5:
+            return Notice(
+                "blurred",
+                f"The image looks blurred by about {found.blur:g} pixels, and the model was "
+                f"trained up to {MOST_BLUR_PX:g}. Check the focus, and record it again. A buried "
+                "crack can look so too.",
+            )
+        if reasons := list(_limits.outside_ranges(self._model.study.population, found.shape)):
+            return Notice(
+                "unfamiliar",
+                f"It is unlike the cracks that the model was trained on: {'; '.join(reasons)}. "
+                "Record it in the middle of the view and across the current, or build a model "
+                "with a wider [population].",
+            )
+        if not explained:
+            return Notice(
+                "unfamiliar",
+                "No crack that the model knows explains this pattern. It may be several cracks, "
+                "one of another shape, size or place, one along the current, or none. Turn the "
+                "coil, or size it by another method.",
+            )
+        return None
 
 
 def _distance(first: Patch, second: Patch) -> float:

@@ -1,93 +1,154 @@
-"""Everything that is measured on a recording before any crack is sized."""
+"""Everything that is measured on the recordings of one place, before any crack is sized."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eddyscope.core._camera import Camera
+from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
+from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
-from eddyscope.inspection import _limits
-from eddyscope.inspection._detect import (
-    Patch,
-    call_threshold,
-    find_patches,
-    phase_contrast,
-    phase_of,
-    smoothed_noise,
-)
-from eddyscope.inspection._features import Features, features_of, window_means
+from eddyscope.inspection import _admission
+from eddyscope.inspection._contrast import Contrast, after_a_flash, under_a_coil
+from eddyscope.inspection._detect import Patch, find_patches
+from eddyscope.inspection._features import Fused
+from eddyscope.inspection._images import telling_part
 from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._plan import Plan
 from eddyscope.inspection._prepare import Prepared, prepare
 
-_NOISE_SLACK = 1.15
+
+@dataclass(frozen=True)
+class Take:
+    """A recording in its own pixels."""
+
+    recording: Recording
+    times: NDArray[np.float64]
+    prepared: Prepared
 
 
 @dataclass(frozen=True, kw_only=True)
 class Survey:
-    prepared: Prepared
-    contrast: NDArray[np.float64]
-    threshold: float  # the median contrast that makes a call
+    """Images and patches are on the plan's lattice or, without a plan, in the camera's pixels."""
+
+    takes: list[Take]
+    camera: Camera | None  # if it is known where the pixels lie
+    plan: Plan | None = None
+    prepared: list[Prepared]  # those of the takes that the contrast comes from
+    contrast: Contrast
     patches: list[Patch]
-    features: Features | None  # None where they would mean nothing to the model
-    refusal: Notice | None  # why nothing in this recording may be sized
+    features: Fused | None = None  # over the model's view, unless nothing may be sized
+    level: float = 1.0  # the heating, over the model's
+    notices: list[Notice]  # without features, the first says why
+    assumed: dict[str, Any] = field(default_factory=dict)
+
+    def in_frame(self, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
+        return pixels if self.plan is None else self.plan.to_camera(pixels)
 
 
-def survey(model: InspectionModel, recording: Recording, times: NDArray[np.float64]) -> Survey:
-    prepared = prepare(recording, times)
-    features, refusal = _admit(model, recording, prepared)
-    if features is None:
-        pixel_size, sound = recording.pixel_size, np.zeros(())
-        window = prepared.times[-1]
-        # A long tail of cooling would drown what a pulse shows, but it is all that a flash has.
-        if np.searchsorted(prepared.times, prepared.pulse) > 3:
-            window = min(window, prepared.pulse * 5 / 3)
-    else:
-        pixel_size, sound, window = (
-            model.study.camera.pixel_size,
-            model.sound_phase.numpy(),
-            model.window,
-        )
-    phase = phase_of(prepared.rise, prepared.times, window)
-    contrast = phase_contrast(phase.angle - sound, pixel_size)
-    noise = smoothed_noise(phase.noise_gain * prepared.noise)
+def survey(model: InspectionModel, recordings: Sequence[Recording]) -> Survey:
+    _check_one_place(recordings)
+    assumed: dict[str, Any] = {}
+    takes = [_take(recording, assumed) for recording in recordings]
+    camera, guessed = _admission.camera_for(model, recordings[0])
+    plan = None if camera is None else Plan.of(camera, model.study.camera)
+    admitted = [_admission.admit(model, plan, own.recording, own.prepared) for own in takes]
+    refusals = [
+        own.refusal if len(takes) == 1 else _left_out(take.recording, own.refusal)
+        for take, own in zip(takes, admitted, strict=True)
+        if own.refusal is not None
+    ]
+    suited = [own.suited for own in admitted if own.suited and not own.refusal]
+    shown = suited or [own.suited for own in admitted if own.suited]
+    if plan is None or not shown:
+        return _of_another_rig(takes, refusals, assumed)
+
+    contrast = Contrast.mean_of(
+        [
+            under_a_coil(
+                own.prepared,
+                plan.lattice.pixel_size,
+                window=model.window,
+                sound=plan.extended(model.sound_phase[own.number].numpy()),
+            )
+            for own in shown
+        ]
+    )
+    images, numbers = [own.features.images for own in shown], [own.number for own in shown]
+    fused = Fused.of(images, numbers, model.study).within(~contrast.hidden[plan.view])
+    # Counts do not tell how strong the heating was, so they get the model's own current.
+    in_counts = any(recording.in_counts for recording in recordings)
     return Survey(
-        prepared=prepared,
+        takes=takes,
+        camera=camera,
+        plan=plan,
+        prepared=[own.prepared for own in shown],
         contrast=contrast,
-        threshold=float(np.median(call_threshold(contrast, noise))),
-        patches=find_patches(contrast, noise, pixel_size),
-        features=None if refusal else features,
-        refusal=refusal,
+        patches=find_patches(contrast),
+        features=fused if suited else None,
+        level=1.0 if in_counts else float(np.mean([own.features.level for own in shown])),
+        notices=refusals,
+        assumed=assumed | guessed | _admission.taken_from(model, recordings[0]),
     )
 
 
-def _admit(
-    model: InspectionModel, recording: Recording, prepared: Prepared
-) -> tuple[Features | None, Notice | None]:
-    if reasons := list(_limits.rig_differences(model, recording, prepared)):
-        return None, _other_rig(reasons)
-    if reasons := list(_limits.gaps(model, prepared)):
-        return None, Notice(
-            "too_few_frames", f"The recording is incomplete: {'; '.join(reasons)}. Record it again."
-        )
-    features = features_of(
-        window_means(model.study, prepared.rise, prepared.times), model.sound_means.numpy()
+def _of_another_rig(takes: list[Take], refusals: list[Notice], assumed: dict[str, Any]) -> Survey:
+    camera = _admission.stated_camera(takes[0].recording)
+    contrast = Contrast.mean_of(
+        [
+            after_a_flash(telling_part(take.prepared))
+            if take.prepared.is_flash
+            else under_a_coil(take.prepared, camera and camera.pixel_size)
+            for take in takes
+        ]
     )
-    if (excess := _limits.noise_excess(model, prepared, features)) > _NOISE_SLACK:
-        return features, Notice(
-            "noisy",
-            f"For its rise, the noise is {excess:.1f} times the most that the model was trained "
-            "on. "
-            "Heat more strongly, or build a model with this camera's noise_mk.",
-        )
-    if reasons := list(_limits.heating_differences(model, features)):
-        return None, _other_rig(reasons)
-    return features, None
+    return Survey(
+        takes=takes,
+        camera=camera,
+        prepared=[take.prepared for take in takes],
+        contrast=contrast,
+        patches=find_patches(contrast),
+        notices=refusals,
+        assumed=assumed,
+    )
 
 
-def _other_rig(reasons: list[str]) -> Notice:
-    return Notice(
-        "other_rig",
-        f"The recording is not from the model's rig: {'; '.join(reasons)}. "
-        "To size cracks, run eddyscope build-model on your rig file, and pass --model.",
-    )
+def _left_out(recording: Recording, refusal: Notice) -> Notice:
+    return Notice(refusal.code, f"{recording.name} is left out of the sizing. {refusal.message}")
+
+
+def _take(recording: Recording, assumed: dict[str, Any]) -> Take:
+    if recording.unit is None:
+        assumed["unit"] = "counts" if recording.in_counts else "degrees"
+    if (times := recording.times) is None:
+        if recording.rig is None:
+            raise InputError(
+                f"{recording.name} holds no frame times and no frame rate was given.\n"
+                "Pass --fps, or set camera.fps in the rig file."
+            )
+        assumed["fps"] = recording.rig.camera.fps
+        times = np.arange(recording.frames.shape[0]) / recording.rig.camera.fps
+    return Take(recording, times, prepare(recording, times))
+
+
+def _check_one_place(recordings: Sequence[Recording]) -> None:
+    if not recordings:
+        raise InputError("There is nothing to inspect.\nName at least one recording.")
+    first = recordings[0]
+    for recording in recordings if len(recordings) > 1 else ():
+        if recording.frequency is None:
+            raise InputError(
+                f"{recording.name} does not state its frequency, and to combine it needs that.\n"
+                "Pass --rig with excitation.frequencies_khz in the order of the recordings."
+            )
+        if recording.frames.shape[1:] != first.frames.shape[1:] or not np.isclose(
+            (recording.pixel_size or 0) / MM, (first.pixel_size or 0) / MM, rtol=1e-3
+        ):
+            raise InputError(
+                f"{recording.name} and {first.name} differ in their pixels, so they are not one "
+                "place.\nLeave out --combine."
+            )

@@ -14,9 +14,8 @@ from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._files import PathLike, require_other, write_json
 from eddyscope.formats._table import read_table, write_table
 from eddyscope.inspection._findings import Indication
-from eddyscope.inspection._report import Outcome, write_index
+from eddyscope.inspection._index import NOTCH_SUMMARY, NOTCHES, Outcome, write_index
 
-_TABLE, _SUMMARY = "notches.csv", "notches.json"
 _FOUND_WITHIN_MM = 3.0
 _COLUMNS = (
     *("recording", "true_depth_mm", "found", "indication", "phase_contrast_deg", "depth_mm"),
@@ -96,7 +95,7 @@ class Truth:
     def compare(self, outcomes: Sequence[Outcome], out: PathLike) -> Comparison:
         """Write `notches.csv` and `notches.json` into `out`, and add the result to its index."""
         folder, listed = Path(out), [own for own in outcomes if own.file in self._notches]
-        require_other(folder / _TABLE, self._path, what="table of true depths")
+        require_other(folder / NOTCHES, self._path, what="table of true depths")
         inspected = [outcome for outcome in listed if outcome.error is None]
         rows = [row for outcome in inspected for row in self._rows(outcome)]
         sized = [row for row in rows if "covered" in row]
@@ -115,8 +114,8 @@ class Truth:
             false_calls=sum(len(outcome.indications) for outcome in inspected) - found,
             not_inspected=len(listed) - len(inspected),
         )
-        write_table(folder / _TABLE, _COLUMNS, rows)
-        write_json(folder / _SUMMARY, {"format_version": 1} | asdict(comparison))
+        write_table(folder / NOTCHES, _COLUMNS, rows)
+        write_json(folder / NOTCH_SUMMARY, {"format_version": 1} | asdict(comparison))
         write_index(outcomes, folder, comparison.in_words)
         return comparison
 

@@ -25,7 +25,7 @@ def record(simulation: Simulation, *, seed: int = 0) -> list[Recording]:
     camera, random = rig.camera, np.random.default_rng(seed)
     gain = _emissivity_gain(camera, random)
     if camera.coil_shadow:
-        gain[_hidden(rig)] = 0
+        gain[shadow_of(rig)] = 0
     noise, ambient = noise_of(camera), np.float32(rig.specimen.ambient_c + ZERO_CELSIUS)
     low, high = np.add(camera.range_c, ZERO_CELSIUS).tolist()
     faults = np.random.default_rng([seed, 1])
@@ -70,7 +70,7 @@ def _emissivity_gain(camera: Camera, random: np.random.Generator) -> Frames:
     return np.asarray(camera.emissivity * gain, dtype=np.float32)
 
 
-def _hidden(rig: Rig) -> NDArray[np.bool_]:
+def shadow_of(rig: Rig) -> NDArray[np.bool_]:
     """The pixels that see the conductor, which its cooling water keeps at ambient."""
     import shapely
 

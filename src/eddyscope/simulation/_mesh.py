@@ -98,9 +98,8 @@ def mesh_scene(scene: Scene, sizes: ElementSizes) -> ngsolve.Mesh:
 
 
 def view_refinement(scene: Scene, sizes: ElementSizes) -> Refinement:
-    camera, half = scene.camera, np.array(scene.specimen.size_mm[:2]) / 2
-    reach = np.array([camera.columns, camera.rows]) * camera.pixel_mm / 2 + 1
-    low, high = np.clip([camera.centre_mm - reach, camera.centre_mm + reach], -half, half)
+    corners, half = (scene.camera.corners / MM).round(9), np.array(scene.specimen.size_mm[:2]) / 2
+    low, high = np.clip([corners.min(axis=0) - 1, corners.max(axis=0) + 1], -half, half)
     size = max(sizes.near, math.sqrt(np.prod(high - low) / VIEW_CELLS))
     return _lattice(low, high, size), size
 

@@ -47,6 +47,8 @@ def responses(
     some = view.xy[top.found[:: max(len(top.found) // 1000, 1)]]
     flux = scene.specimen.material.permeability * np.median(solution.surface_field(some), axis=1)
     rises, fields = view.rise(top), sampled(solution, scene, sets)
+    if scene.camera.landmarks:  # the voxels stand upright
+        view = View(scene.model_copy(update={"camera": voxels.camera}))
     inside: list[Field | None] = [None] * len(rises)
     if on_mesh:
         steel, values = solution.on_mesh(scene.sampling.times(excitation.pulse_s))

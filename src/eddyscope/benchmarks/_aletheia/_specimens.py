@@ -15,7 +15,7 @@ from eddyscope.core._scene import Scene
 from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
 from eddyscope.formats._aletheia_download import Downloaded, find_downloaded
-from eddyscope.formats._dataset import MANIFEST, Dataset, manifest
+from eddyscope.formats._dataset import MANIFEST, Dataset
 from eddyscope.formats._specimen import read_specimen
 from eddyscope.simulation._simulate import Request, isolated
 
@@ -81,9 +81,12 @@ def specimens_in(folder: Path) -> list[Specimen]:
 
 
 def of_study(study: Study, paths: Mapping[int, Path]) -> list[Specimen]:
-    """Keys follow from the study, since the last digits of a solve depend on the processor."""
-    steel = study.specimen
-    key, frequencies = digest_of(manifest(study)), study.excitation.frequencies
+    """Keys follow from the study, since the last digits of a solve depend on the processor.
+
+    Defaults are left out, so that a new setting changes no key.
+    """
+    key = digest_of(study.model_dump(mode="json", exclude={"count"}, exclude_defaults=True))
+    steel, frequencies = study.specimen, study.excitation.frequencies
     sets = study.sampling.points
     sound = Specimen(key=f"{key}-sound", origin=study, frequencies=frequencies, point_sets=sets)
     return [

@@ -1,0 +1,81 @@
+"""The report, in a real browser with no network."""
+
+import io
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from eddyscope.formats import write_recording
+from eddyscope.inspection import inspect_files
+
+NAME = "<img src=x onerror=alert(1)> & ü"
+
+
+@pytest.fixture(scope="module")
+def folder(recording, model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    write_recording(recording, path := folder / f"{NAME}.h5")
+    inspect_files([path], folder, model=model)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = "chromium", "chromium-browser", "google-chrome"
+    if (program := next(filter(None, map(shutil.which, names)), None)) is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser, folder):
+    page, troubles = browser.new_context(offline=True).new_page(), []
+    for event in ("pageerror", "dialog", "requestfailed"):
+        page.on(event, lambda trouble: troubles.append(trouble))
+    page.goto((folder / "index.html").as_uri())
+    page.get_by_role("link", name=NAME).click()
+    page.wait_for_load_state()
+    yield page
+    assert not troubles
+
+
+def test_the_verdict_and_the_table_come_first_and_the_name_stays_text(page, usual):
+    assert f"{usual.depth_mm:.2f} mm deep" in page.inner_text("h1")
+    assert NAME in page.inner_text("p.file")
+    table = page.locator("#indications").bounding_box()
+    assert table["y"] + table["height"] < min(page.locator("img").first.bounding_box()["y"], 400)
+    widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
+    assert (len(widths), min(widths) > 500) == (4, True)
+    assert "Validated on simulation only" in page.inner_text("body")
+
+
+def test_the_slider_moves_through_the_frames(page, recording):
+    def shown(frame):
+        page.locator("#film input").fill(str(frame))
+        picture = Image.open(io.BytesIO(page.locator("#film > svg").screenshot())).convert("L")
+        return np.asarray(picture.resize((64, 48), Image.Resampling.BOX)).ravel()
+
+    first = 60 - 1 - int(page.get_attribute("#film input", "max"))
+    for frame in (1, 20):
+        likeness = [
+            np.corrcoef(picture, own.ravel())[0, 1]
+            for picture in [shown(frame)]
+            for own in recording.frames[first:]
+        ]
+        assert np.argmax(likeness) == pytest.approx(frame, abs=3)
+        assert max(likeness) > 0.95
+        assert float(page.inner_text("#time")) == pytest.approx(
+            (first + frame) / 50 - 0.2, abs=0.005
+        )
+
+
+@pytest.mark.parametrize(("media", "width"), [("print", 688), ("screen", 390)])  # A4, and a phone
+def test_nothing_runs_off_the_page(page, media, width):
+    page.set_viewport_size({"width": width, "height": 1000})
+    page.emulate_media(media=media)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("#film").is_visible() == (media == "screen")
