@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+from matplotlib.figure import Figure
 
 from eddyscope.cli import main
 from eddyscope.core import Crack, Scene
@@ -35,6 +36,17 @@ def reference():
 @pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples"
+
+
+@pytest.fixture(autouse=True)
+def _undrawn(request, monkeypatch):
+    """Figures are put together, but rendered only for tests marked `drawn`, since that is slow."""
+
+    def save(figure, target, **options):
+        target.write(b"undrawn") if hasattr(target, "write") else Path(target).write_text("undrawn")
+
+    if not request.node.get_closest_marker("drawn"):
+        monkeypatch.setattr(Figure, "savefig", save)
 
 
 class Result(NamedTuple):

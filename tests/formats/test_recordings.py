@@ -1,17 +1,20 @@
 import json
 import pickle
+import struct
 
 import h5py
+import imagecodecs
 import numpy as np
 import pytest
 import scipy.io
+import tifffile
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from eddyscope.core import Field, InputError, Recording
-from eddyscope.formats import read_field, read_recording, write_field, write_recording
+from eddyscope.core import InputError, Recording
+from eddyscope.formats import _numpy, read_recording, write_recording
 
 # Every value tells its frame, row and column.
 FRAMES = np.add.outer(np.add.outer(100.0 * np.arange(12), 10 * np.arange(3)), np.arange(4))
@@ -34,6 +37,39 @@ def pythermondt(path):
         file["MetaData/DomainValues"] = 5 + np.arange(12) / 10
 
 
+def cell(frames):
+    parts = np.empty(len(frames), object)
+    parts[:] = list(frames)
+    return parts
+
+
+def matlab_73_cell(path):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        parts = [file.create_dataset(f"#refs#/{n}", data=own.T).ref for n, own in enumerate(FRAMES)]
+        file.create_dataset("run/shots", data=[parts], dtype=h5py.ref_dtype)
+        file["run/by"] = np.ones((2, 2, 2), "u2")
+        file["run/by"].attrs["MATLAB_class"] = np.bytes_("char")
+
+
+def appended_pages(path):
+    for frame in FRAMES:
+        tifffile.imwrite(path, frame.astype("u2"), append=True, compression="lzw")
+
+
+def fff(frame, camera=None, *, packed=False):
+    """A big-endian header over little-endian records, as FLIR's cameras write."""
+    counts = frame.astype("<u2")
+    image = struct.pack("<3H26x", 2, *frame.shape[::-1])
+    records = {1: image + (imagecodecs.jpegls_encode(counts) if packed else counts.tobytes())}
+    records |= {32: camera} if camera else {}
+    directory, start = b"", 64 + 32 * len(records)
+    for kind, record in records.items():
+        directory += struct.pack(">H10x2I12x", kind, start, len(record))
+        start += len(record)
+    header = struct.pack(">4s16x3I32x", b"FFF", 100, 64, len(records))
+    return header + directory + b"".join(records.values())
+
+
 WRITERS = {
     "a.npy": lambda path: np.save(path, FRAMES),
     "a.npz": lambda path: np.savez(path, anything=FRAMES, mask=np.ones((3, 4))),
@@ -42,7 +78,20 @@ WRITERS = {
     "a.mat": lambda path: scipy.io.savemat(path, matlab_frames()),
     "Prüfung 1.MAT": lambda path: scipy.io.savemat(path, matlab_frames(1), appendmat=False),
     "c.mat": lambda path: matlab_73(path, matlab_frames()),
+    "d.mat": lambda path: scipy.io.savemat(path, {"run": {"shots": cell(FRAMES), "by": "me"}}),
+    "e.mat": lambda path: scipy.io.savemat(
+        path,
+        {"s": {"T": np.moveaxis(FRAMES, 0, 2), "Time": np.arange(12) / 9}},
+        do_compression=True,
+    ),
+    "f.mat": matlab_73_cell,
     "a.hdf5": pythermondt,
+    "c.pt": lambda path: torch.save(list(torch.tensor(FRAMES)), path),
+    "b.npy": lambda path: np.save(path, np.asfortranarray(FRAMES[..., None].astype(">f4"))),
+    "a.TIF": lambda path: tifffile.imwrite(path, FRAMES.astype("u2"), photometric="minisblack"),
+    "a.tiff": appended_pages,
+    "a.seq": lambda path: path.write_bytes(b"".join(map(fff, FRAMES))),
+    "a.csq": lambda path: path.write_bytes(b"".join(fff(own, packed=True) for own in FRAMES)),
     "a.h5": lambda path: write_recording(Recording(frames=FRAMES), path),
 }
 
@@ -57,7 +106,7 @@ def test_every_format_gives_frames_rows_columns(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@pytest.mark.parametrize("share", [0, 0.03, 0.6])
+@pytest.mark.parametrize("share", [0, 0.03, 0.61])
 def test_a_cut_file_is_refused_by_name(run, tmp_path, name, share):
     WRITERS[name](path := tmp_path / name)
     whole = path.read_bytes()
@@ -161,7 +210,7 @@ def test_convert_writes_kelvin_and_keeps_what_the_flags_add(run, tmp_path):
 @given(
     arrays.arrays(
         st.sampled_from(["f4", "f8", "u2", "i2"]), arrays.array_shapes(min_dims=3, max_dims=3)
-    ),
+    ).filter(np.any),
     st.sampled_from([".h5", ".npz"]),
     st.sampled_from([None, "kelvin", "counts"]),
     st.none() | st.floats(1e-5, 1e-2),
@@ -178,37 +227,84 @@ def test_recordings_survive_a_round_trip(tmp_path_factory, frames, suffix, unit,
     assert (back.unit, back.pixel_size, back.pulse, back.frequency) == (unit, pixel, 0.1, None)
 
 
-@pytest.mark.parametrize("suffix", [".vtu", ".vtk", ".npz"])
-@pytest.mark.parametrize("dimension", [1, 2, 3])
-def test_fields_survive_a_round_trip(run, tmp_path, suffix, dimension):
-    random = np.random.default_rng(0)
-    field = Field(
-        points=random.random((7, dimension)),
-        values={"p": random.random(7), "u": random.random((7, 2))},
-    )
-    write_field(field, path := tmp_path / f"a{suffix}")
-    back = read_field(path)
-    np.testing.assert_array_equal(back.points, field.points)
-    np.testing.assert_array_equal(back.channels(["p", "u"]), field.channels())
-    expected = {
-        "kind": "field",
-        "points": 7,
-        "dimension": dimension,
-        "arrays": ["p", "u"],
-        "times": None,
-    }
-    assert json.loads(run("info", path, "--json").out) == expected
+def test_flirs_counts_become_the_temperature_of_a_grey_body(tmp_path):
+    r1, b, f, offset, r2, emissivity, reflected = 21106.77, 1501, 1, -7340, 0.012545, 0.8, 310
+
+    def black(kelvin):
+        return r1 / (r2 * (np.exp(b / kelvin) - f)) - offset
+
+    kelvin = np.linspace(280, 400, 12).reshape(3, 4)
+    counts, frames = np.rint(emissivity * black(kelvin) + (1 - emissivity) * black(reflected)), []
+    for number in range(3):
+        camera = bytearray(struct.pack("<H", 2).ljust(0x400, b"\0"))
+        struct.pack_into("<6f", camera, 0x20, emissivity, 0, reflected, 293, 293, 1)
+        struct.pack_into("<3f", camera, 0x58, r1, b, f)
+        struct.pack_into("<if", camera, 0x308, offset, r2)
+        struct.pack_into("<2I", camera, 0x384, 1_700_000_000 + number, 900 - 400 * number)
+        frames.append(fff(counts, bytes(camera)))
+    (path := tmp_path / "a.seq").write_bytes(b"".join(frames))
+    recording = read_recording(path)
+    np.testing.assert_allclose(recording.frames[:][2], kelvin, atol=0.01)
+    assert (recording.unit, recording.times.tolist()) == ("kelvin", [0, 0.6, 1.2])
+    np.testing.assert_array_equal(read_recording(path, unit="counts").frames[:][0], counts)
 
 
-def test_pythermondts_own_example(public_data):
-    recording = read_recording(public_data / "pythermondt" / "example-data2.hdf5")
-    assert (recording.frames.shape, recording.unit) == ((1000, 100, 100), "kelvin")
-    assert recording.times[-1] == pytest.approx(32.3646, abs=1e-4)
-    np.testing.assert_allclose(recording.frames[:1], 293.15, atol=0.01)
+@pytest.mark.parametrize("name", ["a.npy", "a.npz"])
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_large_array_is_read_in_parts(tmp_path, monkeypatch, name, axis):
+    monkeypatch.setattr(_numpy, "_LARGE", 100)
+    save = np.save if name == "a.npy" else np.savez_compressed
+    save(tmp_path / name, np.ascontiguousarray(np.moveaxis(FRAMES, 0, axis)))
+    frames = read_recording(tmp_path / name, time_axis=axis).frames
+    assert not isinstance(frames, np.ndarray)
+    for run in (slice(7, 20), slice(2, 3)):
+        np.testing.assert_array_equal(frames[run], FRAMES[run])
 
 
-def test_neuraloperators_darcy_file(run, public_data):
-    summary = json.loads(
-        run("info", public_data / "neuraloperator" / "darcy_test_32.pt", "--json").out
-    )
-    assert summary["shapes"] == {"x": [50, 32, 32], "y": [50, 32, 32]}
+def hollow_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("frames", (10**5, 480, 640), "f4", chunks=(1, 480, 640))[0] = 1
+
+
+def hollow_npy(path):
+    with path.open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 480, 640)}
+        np.lib.format.write_array_header_1_0(file, header)
+
+
+def ring_of_pages(path):
+    tifffile.imwrite(path, FRAMES[:2], photometric="minisblack")
+    with tifffile.TiffFile(path) as file:
+        last, first = file.pages.next_page_offset, file.pages[0].offset
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<I", content, last, first)
+    path.write_bytes(content)
+
+
+def two_sizes(path):
+    for frame in (FRAMES[0], FRAMES[1, :2]):
+        tifffile.imwrite(path, frame, append=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "cause", "remedy"),
+    [
+        ("a.mp4", lambda p: p.write_bytes(b"x"), "colour video", "MATLAB, CSV or 16-bit TIFF"),
+        ("a.ATS", lambda p: p.write_bytes(b"x"), "closed format", "as a MATLAB file"),
+        ("a.pkl", lambda p: p.write_bytes(pickle.dumps(1)), "pickle", "numpy.savez"),
+        ("a.tif", lambda p: tifffile.imwrite(p, np.ones((9, 9, 3), "u1")), "in colour", "Export"),
+        ("a.npy", lambda p: np.save(p, np.ones((5, 9, 9, 3), "u1")), "in colour", "Export"),
+        ("a.npy", lambda p: np.save(p, 0 * FRAMES), "all zero", "shutter"),
+        ("a.tif", two_sizes, "page 1 is 3 x 4, and page 2 is 2 x 4", "one window"),
+        ("a.tif", ring_of_pages, "damaged", "again"),
+        ("a.h5", hollow_hdf5, "declares more than it holds", "again"),
+        ("a.npy", hollow_npy, "declares more than it holds", "again"),
+    ],
+)
+def test_a_refusal_names_the_file_the_cause_and_the_remedy(
+    run, tmp_path, name, write, cause, remedy
+):
+    write(tmp_path / name)
+    status, out, err = run("convert", tmp_path / name, tmp_path / "out.h5")
+    assert (status, out, (tmp_path / "out.h5").exists()) == (2, "", False)
+    assert all(words in " ".join(err.split()) for words in (name, cause, remedy)), err

@@ -1,7 +1,7 @@
 import pytest
 
 from eddyscope.formats import write_recording
-from eddyscope.inspection import _figures, _source_figures, inspect, load_inspection_model
+from eddyscope.inspection import inspect, load_inspection_model
 from eddyscope.simulation import record
 
 
@@ -25,14 +25,3 @@ def usual(recording, model):
 def file(recording, tmp_path):
     write_recording(recording, path := tmp_path / "run.h5")
     return path
-
-
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Reports without their pictures, which take most of their time."""
-    for module, names in [
-        (_figures, ["overview", "processed"]),
-        (_source_figures, ["slices", "detail"]),
-    ]:
-        for name in names:
-            monkeypatch.setattr(module, name, lambda *_: "data:,")

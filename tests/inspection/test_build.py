@@ -68,7 +68,6 @@ def sketch(function, request, factor, timeout):
     return specimen_bytes(result) if function.endswith("pack") else result
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_path, monkeypatch):
     monkeypatch.setattr(_simulate, "call_isolated", sketch)
     (rig := tmp_path / "rig.toml").write_text(RIG)

@@ -12,8 +12,6 @@ import pytest
 from eddyscope.formats import read_field, write_recording
 from eddyscope.simulation import record
 
-pytestmark = pytest.mark.usefixtures("undrawn")
-
 
 def findings(folder):
     return json.loads((folder / "findings.json").read_text())

@@ -197,6 +197,7 @@ def test_a_recording_without_a_pulse_is_no_clean_bill_of_health(frames, model):
         inspect(Recording(frames=frames, times=np.arange(60) / 50), model)
 
 
+@pytest.mark.drawn
 def test_the_fit_brings_a_poor_answer_back_to_the_truth(recording, model, usual, monkeypatch):
     real = model.estimate
 

@@ -37,6 +37,7 @@ def written(tmp_path, text, encoding="utf-8"):
         ),
     ],
 )
+@pytest.mark.drawn
 def test_the_handbooks_examples_get_its_answers(
     run, public_data, tmp_path, name, arguments, answers
 ):

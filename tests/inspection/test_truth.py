@@ -93,7 +93,6 @@ def test_a_table_that_does_not_fit_the_files_is_refused(tmp_path, rows, words):
         )
 
 
-@pytest.mark.usefixtures("undrawn")
 def test_the_command_checks_itself_on_a_known_crack(run, inclined, tmp_path):
     write_recording(record(inclined)[0], tmp_path / "notch.h5")
     (tmp_path / "truth.csv").write_text("recording,depth_mm,x_mm,y_mm\nnotch,1.8,3,-1\n")

@@ -137,3 +137,12 @@ def test_a_semi_elliptical_crack_shows_less_than_the_rectangle_round_it(inclined
         for s in (rounded, inclined)
     )
     assert 0.6 * rectangle < ellipse < 0.95 * rectangle
+
+
+def test_a_scene_that_would_mesh_for_ever_is_refused_at_once():
+    cracks = [
+        Crack(centre_mm=(x, 0), surface_length_mm="full", depth_mm=30, dip_deg=90)
+        for x in range(-40, 40)
+    ]
+    with pytest.raises(InputError, match="would take hours"):
+        simulate(Scene(cracks=cracks))

@@ -70,6 +70,7 @@ weights = 'area'
 test_fraction = 0.2"""
 
 
+@pytest.mark.drawn
 def test_pairs_of_meshes_of_mixed_sizes_with_a_parameter_in_their_names(run, parts, tmp_path):
     errors = trained(run, configure(tmp_path, PAIRS, training="steps = 120\nlearning_rate = 0.01"))
     assert errors["model"]["rmse"] < 0.3 * errors["constant"]["rmse"]

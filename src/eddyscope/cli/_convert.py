@@ -7,6 +7,7 @@ from eddyscope.cli._options import (
     Fps,
     FrequencyKhz,
     Json,
+    LengthUnit,
     PixelMm,
     TimeAxis,
     Unit,
@@ -33,6 +34,7 @@ def convert(
     unit: Unit = None,
     variable: Variable = None,
     time_axis: TimeAxis = None,
+    length_unit: LengthUnit = None,
     heat_source: Annotated[
         str, Option(help="Of a dataset: average, which conserves power, or point, as published.")
     ] = "average",
@@ -49,6 +51,7 @@ def convert(
             source,
             target,
             heat_source=heat_source,
+            length_unit=length_unit,
             progress=progress,
             fps=fps,
             pixel_mm=pixel_mm,

@@ -48,7 +48,7 @@ def info(
     elif summary["kind"] == "recording":
         summary["times"] = None
     if study := summary.pop("study", None):
-        summary["frequencies_khz"] = [f"{f:g}" for f in study["excitation"]["frequencies_khz"]]
+        summary["frequencies_khz"] = study["excitation"]["frequencies_khz"]
         summary["point sets"] = study["sampling"]["points"]
     summary |= {f"array {name}": tuple(shape) for name, shape in summary.pop("shapes", {}).items()}
     print_table([(key, _in_words(value)) for key, value in summary.items()])
@@ -56,5 +56,7 @@ def info(
 
 def _in_words(value: object) -> str:
     if isinstance(value, list):
-        return ", ".join(value) or "none"
+        return ", ".join(map(_in_words, value)) or "none"
+    if isinstance(value, dict):
+        return _in_words([f"{name} in {unit}" for name, unit in value.items()])
     return "unknown" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

@@ -18,3 +18,6 @@ FrequencyKhz = Annotated[float | None, Option(help="The coil's frequency.")]
 Unit = Annotated[str | None, Option(help="Of the frames: kelvin, celsius or counts.")]
 Variable = Annotated[str | None, Option(help="Which array of the file holds the frames.")]
 TimeAxis = Annotated[int | None, Option(help="That array's axis of time: 0, 1 or 2.")]
+LengthUnit = Annotated[
+    str | None, Option(help="Of a mesh that does not state it: m, mm, cm, um or in.")
+]

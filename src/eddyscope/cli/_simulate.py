@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 from eddyscope.cli._options import (
     Json,
+    LengthUnit,
     Out,
     Seed,
 )
@@ -19,6 +20,7 @@ def simulate(
     at: Annotated[
         Path | None, Option(metavar="MESH", help="Also give the fields at its points, in metres.")
     ] = None,
+    length_unit: LengthUnit = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -30,7 +32,8 @@ def simulate(
     from eddyscope.core import Scene
     from eddyscope.core._files import make_folder
 
-    loaded, points = Scene.load(scene), None if at is None else formats.read_field(at)
+    loaded = Scene.load(scene)
+    points = None if at is None else formats.read_field(at, length_unit=length_unit)
     make_folder(out)  # so that a place that cannot be written costs no solve
     with showing_progress() as progress:
         progress("Simulating", 0, 1)

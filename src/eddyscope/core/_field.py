@@ -1,6 +1,6 @@
 """Values on points, and pairs of them to learn from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +10,8 @@ from eddyscope.core._errors import InputError, suggestion
 
 Floats = NDArray[np.floating]
 
+_POLYHEDRON = 42
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -17,6 +19,15 @@ class Cells:
 
     connectivity: NDArray[np.integer]
     types: NDArray[np.integer]
+
+    def corners(self) -> Iterator[list[int]]:
+        listed, start = self.connectivity.tolist(), 0
+        for kind in self.types.tolist():
+            own = listed[start + 1 : (start := start + 1 + listed[start])]
+            if kind == _POLYHEDRON:  # its count of faces, and then each face as a cell
+                faces = Cells(np.array(own[1:]), np.zeros(own[0], int)).corners()
+                own = sorted({corner for face in faces for corner in face})
+            yield own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +37,7 @@ class Field:
     With a `grid_shape`, the points are that grid's in row-major order. `weights` are the
     quadrature weights, such as the volume that each point stands for. The values named in
     `changing` have the `times` as their second axis. `constants` hold for the whole field.
+    Where the mesh itself changes, `steps` has the field at each time, and the rest is the first.
     """
 
     points: Floats
@@ -37,6 +49,8 @@ class Field:
     times: NDArray[np.float64] | None = None
     changing: tuple[str, ...] = ()
     constants: Mapping[str, Floats] = field(default_factory=dict)
+    cell_values: Mapping[str, Floats] = field(default_factory=dict)
+    steps: tuple["Field", ...] = ()
 
     def __post_init__(self) -> None:
         for name, values in self.values.items():
@@ -75,8 +89,20 @@ class Field:
             constants=self.constants,
         )
 
+    def at_cells(self) -> "Field":
+        """The cells' values as a cloud, each at the mean of its corners."""
+        assert self.cells is not None
+        return Field(
+            points=np.array([self.points[own].mean(axis=0) for own in self.cells.corners()]),
+            values=self.cell_values,
+            units=self.units,
+            constants=self.constants,
+        )
+
     def at(self, step: int) -> "Field":
         """The field at one of its times."""
+        if self.steps:
+            return self.steps[step]
         values = {n: v[:, step] if n in self.changing else v for n, v in self.values.items()}
         return replace(self, values=values, times=None, changing=())
 

@@ -6,6 +6,7 @@ import json
 import logging
 import math
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -57,11 +58,35 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
-            with partial.open("rb+") as file:
-                os.fsync(file.fileno())
+            _flush(partial)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """As `replacing`, for a folder."""
+    partial, old = (folder.with_name(f".{folder.name}.{own}") for own in ("new", "old"))
+    with _writable(folder):
+        try:
+            for own in (partial, old):  # left by a run that was killed
+                shutil.rmtree(own, ignore_errors=True)
+            partial.mkdir(parents=True)
+            yield partial
+            for path in partial.iterdir():
+                _flush(path)
+            if folder.exists():
+                folder.rename(old)
+            partial.rename(folder)
+        finally:
+            for own in (partial, old):
+                shutil.rmtree(own, ignore_errors=True)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 def require_other(target: PathLike, *sources: PathLike, what: str) -> None:
@@ -85,17 +110,20 @@ def warn_if_short(folder: Path, size: float) -> None:
         _log.warning("Only %s is free in %s. Make room before it fills.", in_words(free), folder)
 
 
-def read_text(path: Path) -> str:
+def lines_of(path: Path) -> Iterator[str]:
     """Text as editors save it: UTF-8 or UTF-16, with or without a mark, or the Windows page."""
-    raw = path.read_bytes()
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = raw.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = raw.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = raw.decode("cp1252", errors="replace")
-    return "\n".join(text.replace("\N{NO-BREAK SPACE}", " ").splitlines())
+    with path.open("rb") as file:
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
+    with path.open(encoding=encoding, errors=errors) as text:
+        for line in text:
+            if not line.isascii() and re.search("[\udc80-\udcff]", line):
+                line = line.encode(errors=errors).decode("cp1252", errors="replace")
+            yield line.removesuffix("\n").replace("\N{NO-BREAK SPACE}", " ")
+
+
+def read_text(path: Path) -> str:
+    return "\n".join(lines_of(path))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -22,7 +22,7 @@ class Landmark(Settings):
     y_mm: float
 
 
-def transformed(matrix: Matrix, points: NDArray[np.float64]) -> NDArray[np.float64]:
+def transformed(matrix: NDArray[np.floating], points: NDArray[np.float64]) -> NDArray[np.float64]:
     """Two coordinates, on the last axis, through a homography."""
     moved = points @ matrix[:, :2].T + matrix[:, 2]
     return moved[..., :2] / moved[..., 2:]

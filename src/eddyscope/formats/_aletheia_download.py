@@ -67,9 +67,11 @@ class Downloaded:
 
     def _field(self, name: str, frequency: float) -> Field:
         heated = read_field(path := self.files[name, frequency, "T"])
-        if len(heated.values) < 3:
+        values = {
+            "temperature": heated.channels(heated.changing or sorted(heated.values, key=_time))
+        }
+        if values["temperature"].shape[1] < 3:
             raise InputError(f"{path} has no array for each time.\nDownload it again.")
-        values = {"temperature": heated.channels(sorted(heated.values, key=_time))}
         if (other := self.files.get((name, frequency, "Q"))) is not None:
             source = read_field(other)
             if not (source.values and np.array_equal(source.points, heated.points, equal_nan=True)):

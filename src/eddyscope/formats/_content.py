@@ -1,18 +1,19 @@
 """What a reader finds in a file."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
 from eddyscope.core._recording import Recording
 
-# A container whose arrays have no stated meaning is handed on as those arrays, by name.
-Arrays = Mapping[str, NDArray[Any]]
-Content = Recording | Field | Arrays
+Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,62 @@ class LazyFrames:
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    read: Callable[[slice], NDArray[Any]]
+    read: Callable[[slice], Array]
 
-    def __getitem__(self, frames: slice, /) -> NDArray[Any]:
+    def __getitem__(self, frames: slice, /) -> Array:
         return self.read(frames)
 
+    @classmethod
+    def one_by_one(
+        cls, count: int, like: Array, read: Callable[[int], Array], dtype: Any = None
+    ) -> "LazyFrames":
+        """From a function of a frame's number, whose frames have the shape of `like`."""
+        dtype = np.dtype(dtype or like.dtype).newbyteorder("=")
 
-# Arrays of which some may be larger than memory, and are read a run of their first axis at a time.
-Stacks = Mapping[str, NDArray[Any] | LazyFrames]
+        def run_of(run: slice) -> Array:
+            numbers = range(count)[run]
+            frames = np.empty((len(numbers), *like.shape), dtype)
+            for frame, number in zip(frames, numbers, strict=True):
+                frame[...] = read(number)
+            return frames
+
+        return cls((count, *like.shape), dtype, run_of)
+
+
+@dataclass(frozen=True)
+class LazyArray:
+    """An array that stays in its file. `take` is given a slice for each axis."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    take: Callable[[tuple[slice, ...]], Array]
+    in_order: bool = False  # whether it is quick only from its start to its end
+    time_axis: int | None = None  # where the file tells it
+
+    def __getitem__(self, run: slice, /) -> Array:
+        return self.along(0)[run]
+
+    def along(self, axis: int) -> LazyFrames:
+        """With that axis first."""
+        shape = list(self.shape)
+        count = shape.pop(axis := axis % len(shape))
+
+        def read(run: slice) -> Array:
+            index = tuple(run if own == axis else slice(None) for own in range(len(self.shape)))
+            return np.moveaxis(self.take(index), axis, 0)
+
+        return LazyFrames((count, *shape), self.dtype, read)
+
+
+# A container whose arrays have no stated meaning is handed on as those arrays, by name.
+Arrays = Mapping[str, Array]
+# Some of those may be larger than memory.
+Stacks = Mapping[str, Array | LazyArray]
+Content = Recording | Field | Stacks
+
+
+def whole(array: Array | LazyArray) -> Array:
+    return array if isinstance(array, np.ndarray) else array[:]
 
 
 def is_numeric(array: Any) -> bool:
@@ -38,3 +87,26 @@ def is_numeric(array: Any) -> bool:
 def listing(arrays: Stacks, most: int = 8) -> str:
     names = [f"{name} {array.shape}" for name, array in arrays.items()]
     return ", ".join(names[:most] + ["..."] * (len(names) > most)) or "no numeric arrays"
+
+
+def check_distinct(path: Path, names: Iterable[str]) -> None:
+    """Libraries keep one of two arrays that share a name, and say nothing."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(
+                f"{path} has {count} arrays named '{name}'.\n"
+                "Give each its own name, and export it again."
+            )
+
+
+def check_same_size(path: Path, shapes: Iterable[tuple[object, tuple[int, ...]]]) -> None:
+    """Each shape comes with the name of its frame."""
+    first = None
+    for name, shape in shapes:
+        first = first or (name, shape)
+        if shape != first[1] or len(shape) != 2:
+            usual, own = (" x ".join(map(str, sizes)) for sizes in (first[1], shape))
+            raise InputError(
+                f"{path} has frames that are not images of one size: {first[0]} is {usual}, and "
+                f"{name} is {own}.\nExport the whole recording again, with one window."
+            )

@@ -9,7 +9,7 @@ from eddyscope.core._files import PathLike, require_other
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._recording import Recording
 from eddyscope.formats._aletheia import write_aletheia
-from eddyscope.formats._dataset import Dataset
+from eddyscope.formats._dataset import Dataset, is_dataset
 from eddyscope.formats._reading import READERS, RecordingOptions, read_any, read_recording
 from eddyscope.formats._writing import write_field, write_recording
 
@@ -19,14 +19,15 @@ def convert(
     target: PathLike,
     *,
     heat_source: str = "average",
+    length_unit: str | None = None,
     progress: Progress = silent,
     **options: Unpack[RecordingOptions],
 ) -> None:
-    """Write a recording or a field again. The options are those of `read_recording`.
+    """Write a recording or a field again. The options are those of their readers.
 
     A dataset is written in Aletheia's published layout, with the "average" or "point" heat source.
     """
-    if Path(source).is_dir():
+    if is_dataset(Path(source)):
         if Path(target).suffix.lower() in READERS:
             raise InputError(
                 f"{source} is a dataset, which becomes a folder, and {target} is a file's name.\n"
@@ -34,7 +35,7 @@ def convert(
             )
         write_aletheia(Dataset(source), Path(target), heat_source=heat_source, progress=progress)
         return
-    content = read_any(source, **options)
+    content = read_any(source, length_unit=length_unit, **options)
     require_other(target, source, what="copy")
     if isinstance(content, Field):
         write_field(content, target)

@@ -20,6 +20,10 @@ def manifest(study: Study) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "kind": "dataset", "study": content}
 
 
+def is_dataset(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
 def specimen_path(folder: Path, index: int) -> Path:
     return folder / f"specimen{index:06d}.h5"
 

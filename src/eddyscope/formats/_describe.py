@@ -9,13 +9,14 @@ from eddyscope.core._field import Field
 from eddyscope.core._files import PathLike
 from eddyscope.core._recording import Recording
 from eddyscope.core._settings import MM
-from eddyscope.formats._dataset import Dataset
+from eddyscope.formats._aletheia_download import find_downloaded
+from eddyscope.formats._dataset import Dataset, is_dataset
 from eddyscope.formats._reading import RecordingOptions, read_any
 
 
 def describe(path: PathLike, **options: Unpack[RecordingOptions]) -> dict[str, Any]:
     """The summary that `eddyscope info --json` prints. The options are `read_recording`'s."""
-    if Path(path).is_dir():
+    if is_dataset(Path(path)):
         dataset = Dataset(path)
         study = dataset.study.model_dump(mode="json", exclude={"count"})
         return {
@@ -23,6 +24,13 @@ def describe(path: PathLike, **options: Unpack[RecordingOptions]) -> dict[str, A
             "specimens": len(dataset),
             "failed": len(dataset.failed),
             "study": study,
+        }
+    if Path(path).is_dir() and (found := find_downloaded(Path(path))):
+        return {
+            "kind": "aletheia",
+            "specimens": len(found),
+            "frequencies_khz": sorted({own / 1e3 for one in found for own in one.frequencies}),
+            "point_sets": sorted({own for one in found for own in one.point_sets}),
         }
     content = read_any(path, **options)
     if isinstance(content, Recording):
@@ -34,6 +42,9 @@ def describe(path: PathLike, **options: Unpack[RecordingOptions]) -> dict[str, A
             "dimension": content.dimension,
             "arrays": list(content.values),
             "times": None if content.times is None else content.times.tolist(),
+            "cells": 0 if content.cells is None else len(content.cells.types),
+            "cell_arrays": list(content.cell_values),
+            "units": dict(content.units),
         }
     return {"kind": "arrays", "shapes": {name: list(a.shape) for name, a in content.items()}}
 

@@ -1,21 +1,26 @@
 """HDF5: our own recordings, pyThermoNDT's, and any other file as its arrays."""
 
+import io
 import json
+import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._files import check_version
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Rig
-from eddyscope.formats._content import Content, LazyFrames, Stacks
+from eddyscope.formats._content import Array, Content, LazyArray, whole
+from eddyscope.formats._frames import picked
+from eddyscope.formats._refusals import cut_short
 
 _FORMAT_VERSION = 1
+_SMALL = 10_000  # bytes, up to which an array is read at once
 _ATTRIBUTES = {
     "unit": "unit",
     "pixel_size": "pixel_m",
@@ -26,47 +31,64 @@ _ATTRIBUTES = {
 
 def read_hdf5(path: Path) -> Content:
     with h5py.File(path) as file:
-        return _recording(path, file) or numeric_datasets(file)
+        if file.attrs.get("kind") == "recording":
+            return _own_recording(path, file)
+        if "Data/Tdata" in file:
+            return _pythermondt_recording(path, file)
+        arrays = {}
+
+        def visit(name: str, item: object) -> None:
+            if (
+                isinstance(item, h5py.Dataset)
+                and item.dtype.kind in "biuf"
+                and item.shape is not None
+            ):
+                arrays[name] = stored_array(path, item)
+
+        file.visititems(visit)
+        return arrays
 
 
-def read_hdf5_lazily(path: Path) -> Recording | Stacks:
-    with h5py.File(path) as file:
-        return _recording(path, file) or _lazy_datasets(path, file)
+def stored_array(path: Path, item: h5py.Dataset) -> Array | LazyArray:
+    """HDF5 gives zeros for whatever was declared and never written."""
+    unwritten = item.size and not (item.is_virtual or item.id.get_storage_size())
+    if item.chunks and item.size:
+        chunks = math.prod(
+            -(-size // own) for size, own in zip(item.shape, item.chunks, strict=True)
+        )
+        unwritten = item.id.get_num_chunks() < chunks
+    if unwritten and (len(item.shape) == 3 or item.nbytes > _SMALL):
+        raise cut_short(path, f"part of '{item.name[1:]}' was never written")
+    if item.nbytes <= _SMALL:
+        return np.asarray(item[()])
+    return LazyArray(item.shape, item.dtype, partial(_read, path, item.name))
 
 
-def _recording(path: Path, file: h5py.File) -> Recording | None:
-    if file.attrs.get("kind") == "recording":
-        return _own_recording(path, file)
-    return _pythermondt_recording(path, file) if "Data/Tdata" in file else None
+class _Patient(io.FileIO):
+    """Keeps a failed write from HDF5, which cannot close a file after one, and crashes."""
 
+    failure: OSError | None = None
 
-def numeric_datasets(file: h5py.File) -> dict[str, NDArray[Any]]:
-    return {name: np.asarray(item[()]) for name, item in _numeric(file).items()}
+    def write(self, content: Any) -> int:
+        left = memoryview(content).cast("B")
+        try:
+            while left and not self.failure:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.failure = error
+        return len(content)
 
-
-def _lazy_datasets(path: Path, file: h5py.File) -> Stacks:
-    return {
-        name: LazyFrames(item.shape, item.dtype, partial(_read, path, name))
-        if item.shape
-        else np.asarray(item[()])
-        for name, item in _numeric(file).items()
-    }
-
-
-def _numeric(file: h5py.File) -> dict[str, h5py.Dataset]:
-    arrays = {}
-
-    def visit(name: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.dtype.kind in "biuf" and name[0] != "#":
-            arrays[name] = item
-
-    file.visititems(visit)
-    return arrays
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = error
+            return 0
 
 
 def write_hdf5(recording: Recording, path: Path) -> None:
     frames = recording.frames
-    with h5py.File(path, "w") as file:
+    with _Patient(path, "w+") as raw, h5py.File(raw, "w") as file:
         file.attrs.update(kind="recording", format_version=_FORMAT_VERSION)
         for key, name in _ATTRIBUTES.items():
             if (value := getattr(recording, key)) is not None:
@@ -80,51 +102,41 @@ def write_hdf5(recording: Recording, path: Path) -> None:
         )
         for block in recording.blocks():
             stored[block] = frames[block]
+            if raw.failure:
+                break
+    if raw.failure:
+        raise raw.failure
 
 
-def _read(path: Path, name: str, index: Any) -> NDArray[Any]:
+def _read(path: Path, name: str, index: tuple[slice, ...]) -> Array:
     try:
         with h5py.File(path) as file:
             return np.asarray(file[name][index])
     except OSError:
         raise InputError(
-            f"{path} has damaged values in '{name}'.\nCopy or export it again."
+            f"{path} has damaged values in '{name[1:]}'.\nCopy or export it again."
         ) from None
 
 
 def _own_recording(path: Path, file: h5py.File) -> Recording:
     check_version(path, file.attrs["format_version"], _FORMAT_VERSION)
-    stored, rig = file["frames"], file.attrs.get("rig")
+    rig = file.attrs.get("rig")
     return Recording(
-        frames=LazyFrames(stored.shape, stored.dtype, lambda run: _read(path, "frames", run)),
-        times=file["times_s"][:] if "times_s" in file else None,
+        frames=stored_array(path, file["frames"]),
+        times=whole(stored_array(path, file["times_s"])) if "times_s" in file else None,
         rig=None if rig is None else Rig.checked(json.loads(rig), source=path),
         **{k: np.asarray(file.attrs[n]).item() for k, n in _ATTRIBUTES.items() if n in file.attrs},
     )
 
 
 def _pythermondt_recording(path: Path, file: h5py.File) -> Recording:
-    """Frames are on the last axis. Integers index a look-up table of kelvin."""
-    stored = file["Data/Tdata"]
-    rows, columns, count = stored.shape
-    table, times = (
-        np.ravel(file[name]) if name in file else None
-        for name in ("MetaData/LookUpTable", "MetaData/DomainValues")
-    )
-    in_kelvin = "kelvin" in str(stored.attrs.get("Unit", ""))
-    if stored.dtype.kind == "f":
-        table = None
-
-    def read(run: slice) -> NDArray[Any]:
-        frames = np.moveaxis(_read(path, "Data/Tdata", np.s_[..., run]), -1, 0)
-        if table is not None and frames.max(initial=0) >= len(table):
-            raise InputError(f"{path} has values beyond its look-up table.\nExport it again.")
-        return frames if table is None else np.asarray(table[frames])
-
-    return Recording(
-        frames=LazyFrames(
-            (count, rows, columns), stored.dtype if table is None else table.dtype, read
-        ),
-        unit="kelvin" if table is not None or in_kelvin else None,
-        times=None if times is None else times.astype(float) - times[0],
-    )
+    """Frames are on the last axis."""
+    names = {
+        "frames": "Data/Tdata",
+        "lookuptable": "MetaData/LookUpTable",
+        "time": "MetaData/DomainValues",
+    }
+    arrays = {key: stored_array(path, file[name]) for key, name in names.items() if name in file}
+    recording = picked(path, arrays, "frames", 2)
+    in_kelvin = "kelvin" in str(file["Data/Tdata"].attrs.get("Unit", ""))
+    return replace(recording, unit="kelvin") if in_kelvin else recording

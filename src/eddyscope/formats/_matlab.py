@@ -1,58 +1,160 @@
-"""MATLAB files, versions 5 and 7.3: `Frame<n>` variables as FLIR's programs write, or arrays."""
+"""MATLAB files, versions 5 and 7.3: `Frame<n>` variables as FLIR's programs write, or arrays.
 
+The members of structs and cells are named by their paths. A cell of images is one array.
+"""
+
+import io
 import re
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 import scipy.io
-from numpy.typing import NDArray
 
-from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
-from eddyscope.formats._content import Arrays, Content, LazyFrames, is_numeric
-from eddyscope.formats._hdf5 import numeric_datasets
+from eddyscope.formats._clock import check_unbroken, times_of
+from eddyscope.formats._content import (
+    Array,
+    Content,
+    LazyArray,
+    LazyFrames,
+    Stacks,
+    check_distinct,
+    check_same_size,
+    is_numeric,
+    whole,
+)
+from eddyscope.formats._hdf5 import stored_array
+from eddyscope.formats._refusals import check_holds, cut_short
 
-_DAY = 86_400
+_FRAME = re.compile(r"frame_?(\d+)", re.IGNORECASE)
+_HEADER, _TAG = 128, 8  # bytes
+_NUMERIC = {
+    "double",
+    "single",
+    "logical",
+    *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)),
+}
+_DEEPEST = 8  # of structs and cells in each other
+
+Named = Iterator[tuple[str, Array | LazyArray]]
 
 
 def read_matlab(path: Path) -> Content:
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
-            # MATLAB stores arrays column by column, so HDF5 shows their axes reversed.
-            arrays = {name: array.T for name, array in numeric_datasets(file).items()}
+            arrays = dict(_members_73(path, "", file, 0))
     else:
-        arrays = {name: a for name, a in scipy.io.loadmat(path).items() if is_numeric(a)}
+        arrays = dict(_variables_5(path))
+    frames = {n: int(m[1]) for n in arrays if (m := _FRAME.fullmatch(n.rpartition("/")[2]))}
+    return _recording(path, arrays, frames) if frames else arrays
 
-    names = sorted((n for n in arrays if re.fullmatch(r"Frame\d+", n)), key=lambda n: int(n[5:]))
-    if not names:
-        return arrays
-    shape = arrays[names[0]].shape
-    for name in names:
-        if arrays[name].shape != shape or len(shape) != 2:
-            raise InputError(
-                f"{path} has frames that are not images of one size: {names[0]} is {shape} and "
-                f"{name} is {arrays[name].shape}.\nExport the recording again, as temperatures."
-            )
-    times = _times(arrays, names)
-    numbers = np.array([int(name[5:]) for name in names])
-    if times is None and len(set(np.diff(numbers))) > 1:
-        after = names[int(np.argmax(np.diff(numbers)))]
-        raise InputError(
-            f"{path} lacks frames after {after}, and holds no frame times.\n"
-            "Export the whole recording again, or export it with its times."
-        )
-    dtype = np.result_type(*{arrays[name].dtype for name in names})
-    frames = LazyFrames(
-        (len(names), *shape), dtype, lambda run: np.array([arrays[n] for n in names[run]], dtype)
-    )
+
+def _recording(path: Path, arrays: Stacks, numbers: dict[str, int]) -> Recording:
+    names = sorted(numbers, key=numbers.__getitem__)
+    check_distinct(path, (f"Frame{number}" for number in numbers.values()))
+    check_same_size(path, ((name, arrays[name].shape) for name in names))
+    times = times_of([_time_of_day(arrays.get(f"{name}_DateTime")) for name in names], of_day=True)
+    if times is None:
+        check_unbroken(path, names, sorted(numbers.values()))
+    dtype, first = np.result_type(*{arrays[n].dtype for n in names}), whole(arrays[names[0]])
+    frames = LazyFrames.one_by_one(len(names), first, lambda n: whole(arrays[names[n]]), dtype)
     return Recording(frames=frames, times=times)
 
 
-def _times(arrays: Arrays, names: list[str]) -> NDArray[np.float64] | None:
-    """Each stamp ends in hour, minute, second and millisecond."""
-    stamps = [arrays.get(f"{name}_DateTime", np.empty(0)).ravel()[-4:] for name in names]
-    if any(len(stamp) < 4 for stamp in stamps):
-        return None
-    seconds = np.unwrap(np.array(stamps, dtype=float) @ (3600, 60, 1, 1e-3), period=_DAY)
-    return np.round(seconds - seconds[0], 6)
+def _time_of_day(stamp: Array | LazyArray | None) -> float | None:
+    """A stamp ends in hour, minute, second and millisecond."""
+    parts = np.empty(0) if stamp is None else whole(stamp).ravel()[-4:].astype(float)
+    return float(parts @ (3600, 60, 1, 1e-3)) if len(parts) == 4 else None
+
+
+def _cell(path: Path, name: str, parts: Sequence[Any], walk: Callable[[str, Any], Named]) -> Named:
+    members = [list(walk(f"{name}/{n}", part)) for n, part in enumerate(parts, start=1)]
+    images = [own[0][1] for own in members if len(own) == 1 and len(own[0][1].shape) == 2]
+    if not (len(images) == len(members) > 1 and all(min(own.shape) > 1 for own in images)):
+        yield from (member for own in members for member in own)
+        return
+    if len({own.shape for own in images}) > 1 and len(images) < 8:  # too few to be a recording
+        yield from (member for own in members for member in own)
+        return
+    check_same_size(path, ((f"{name}{{{n}}}", own.shape) for n, own in enumerate(images, start=1)))
+    dtype = np.result_type(*{own.dtype for own in images})
+    frames = LazyFrames.one_by_one(len(images), whole(images[0]), lambda n: whole(images[n]), dtype)
+    yield name, LazyArray(frames.shape, dtype, lambda at: frames[at[0]][:, *at[1:]], time_axis=0)
+
+
+def _variables_5(path: Path) -> Named:
+    """Frames are found by their tags and left in the file, which may be larger than memory."""
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        if scipy.io.matlab.matfile_version(file)[0] == 0:  # version 4 has no tags
+            yield from ((n, a) for n, a in scipy.io.loadmat(file).items() if is_numeric(a))
+            return
+        header, places = file.read(_HEADER), []
+        while tag := file.read(_TAG):
+            size = int.from_bytes(tag[4:], "little" if header[-2:] == b"IM" else "big")
+            places.append((file.tell() - _TAG, _TAG + size))
+            if len(tag) < _TAG or not size or file.seek(size, io.SEEK_CUR) > path.stat().st_size:
+                raise cut_short(path, f"its variable {len(places)} runs past its end")
+        variables = scipy.io.whosmat(file)
+    if not variables:
+        raise ValueError("it has no variables")
+    check_distinct(path, (name for name, _, _ in variables))
+    for (name, shape, kind), (start, size) in zip(variables, places, strict=True):
+        check_holds(path, f"'{name}'", int(np.prod(shape, dtype=object)), size)
+        load = partial(_load_5, path, header, start, size, name)
+        if _FRAME.fullmatch(name) and kind in _NUMERIC:
+            dtype = np.dtype({"double": "f8", "single": "f4", "logical": "u1"}.get(kind, kind))
+            yield name, LazyArray(shape, dtype, partial(lambda own, at: own()[at], load))
+        elif kind in {*_NUMERIC, "struct", "cell"} and not name.startswith("__"):
+            yield from _members_5(path, name, load(), 0)
+
+
+def _load_5(path: Path, header: bytes, start: int, size: int, name: str) -> Any:
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        file.seek(start)
+        # MATLAB stores whole doubles as the smallest integers that hold them.
+        return scipy.io.loadmat(io.BytesIO(header + file.read(size)), mat_dtype=True)[name]
+
+
+def _members_5(path: Path, name: str, value: Any, depth: int) -> Named:
+    def walk(own: str, part: Any) -> Named:
+        return _members_5(path, own, part, depth + 1)
+
+    if is_numeric(value):
+        yield name, value
+    elif isinstance(value, np.ndarray) and depth < _DEEPEST:
+        for key in value.dtype.names or ():
+            own = value[key].ravel(order="F")
+            yield from walk(f"{name}/{key}", own[0] if len(own) == 1 else own)
+        if value.dtype.kind == "O":
+            yield from _cell(path, name, value.ravel(order="F").tolist(), walk)
+
+
+def _members_73(path: Path, name: str, item: Any, depth: int) -> Named:
+    def walk(own: str, part: Any) -> Named:
+        return _members_73(path, own, part, depth + 1)
+
+    kind = np.asarray(item.attrs.get("MATLAB_class", b"double")).astype(str).item()
+    if depth > _DEEPEST or "MATLAB_empty" in item.attrs or "MATLAB_sparse" in item.attrs:
+        return
+    if isinstance(item, h5py.Group):
+        for key in (key for key in item if not key.startswith("#")):
+            if isinstance(item.get(key, getlink=True), h5py.HardLink):
+                yield from walk(f"{name}/{key}" if name else key, item[key])
+    elif h5py.check_ref_dtype(item.dtype):
+        check_holds(path, f"'{name}'", 8 * item.size, item.id.get_storage_size())
+        yield from _cell(path, name, [item.file[own] for own in item[()].ravel()], walk)
+    elif item.dtype.kind in "biuf" and kind in _NUMERIC:
+        # MATLAB stores arrays column by column, so HDF5 shows their axes reversed.
+        stored = stored_array(path, item)
+        if isinstance(stored, LazyArray):
+            yield (
+                name,
+                LazyArray(stored.shape[::-1], stored.dtype, lambda at: stored.take(at[::-1]).T),
+            )
+        else:
+            yield name, stored.T

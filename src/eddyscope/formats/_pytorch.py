@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError
@@ -20,6 +21,10 @@ def read_pytorch(path: Path) -> Arrays:
         if isinstance(item, torch.Tensor):
             tensor = item.detach().float() if item.dtype == torch.bfloat16 else item.detach()
             yield name or path.stem, tensor.numpy()
+        elif isinstance(item, list | tuple) and (
+            stacked := _stacked([dict(walk(name, own)) for own in item])
+        ):
+            yield from stacked.items()
         elif isinstance(item, dict | list | tuple):
             for key, child in item.items() if isinstance(item, dict) else enumerate(item):
                 yield from walk(f"{name}/{key}" if name else str(key), child)
@@ -34,3 +39,11 @@ def read_pytorch(path: Path) -> Arrays:
             "Save a tensor, or a dictionary of them such as model.state_dict(), with torch.save."
         ) from None
     return {name: array for name, array in walk("", content) if is_numeric(array)}
+
+
+def _stacked(samples: list[dict[str, NDArray[Any]]]) -> Arrays:
+    """Of a list of samples that are all alike, one array for each name."""
+    layouts = {tuple((name, array.shape) for name, array in own.items()) for own in samples}
+    if len(samples) < 2 or len(layouts) > 1:
+        return {}
+    return {name: np.stack([own[name] for own in samples]) for name in samples[0]}

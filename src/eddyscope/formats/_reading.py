@@ -1,9 +1,9 @@
 """The one way in: from a file of any format to a recording or a field."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypedDict, Unpack
 
@@ -14,19 +14,33 @@ from eddyscope.core._field import Field
 from eddyscope.core._files import PathLike, require_file
 from eddyscope.core._recording import Recording, Unit
 from eddyscope.core._settings import MM
-from eddyscope.formats._content import Arrays, Content, Stacks, listing
-from eddyscope.formats._hdf5 import read_hdf5, read_hdf5_lazily
+from eddyscope.formats._content import Array, Arrays, Content, LazyArray, LazyFrames, Stacks, whole
+from eddyscope.formats._flir import read_flir
+from eddyscope.formats._frame_folder import read_frame_folder
+from eddyscope.formats._frames import could_be_frames, picked
+from eddyscope.formats._hdf5 import read_hdf5
+from eddyscope.formats._labels import in_metres
 from eddyscope.formats._matlab import read_matlab
-from eddyscope.formats._numpy import read_numpy
+from eddyscope.formats._numpy import read_npy, read_npz
+from eddyscope.formats._pvd import read_pvd
 from eddyscope.formats._pytorch import read_pytorch
+from eddyscope.formats._refusals import check_fits, check_frames, refuse_known_kind, undamaged
+from eddyscope.formats._text import read_delimited
+from eddyscope.formats._tiff import read_tiff
 from eddyscope.formats._vtk import read_vtk
 
 READERS: dict[str, Callable[[Path], Content]] = {
-    **dict.fromkeys([".h5", ".hdf5"], read_hdf5),
+    **dict.fromkeys([".h5", ".hdf5", ".hdf"], read_hdf5),
     ".mat": read_matlab,
-    **dict.fromkeys([".npy", ".npz"], read_numpy),
+    ".npy": read_npy,
+    ".npz": read_npz,
     **dict.fromkeys([".pt", ".pth"], read_pytorch),
+    **dict.fromkeys([".seq", ".csq", ".fff"], read_flir),
+    **dict.fromkeys([".tif", ".tiff"], read_tiff),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".asc", ".dat", ".xyz"], read_delimited),
     **dict.fromkeys([".vtu", ".vtk", ".vtp", ".vts", ".vtr", ".vti"], read_vtk),
+    **dict.fromkeys([".pvtu", ".pvtp", ".vtm"], read_vtk),
+    ".pvd": read_pvd,
 }
 
 _UNITS: dict[str, Unit] = {
@@ -47,102 +61,147 @@ class RecordingOptions(TypedDict, total=False):
     time_axis: int | None
 
 
-def read_content(path: PathLike) -> Content:
-    """The file as it describes itself."""
-    path = require_file(path)
-    if path.suffix.lower() not in READERS:
+def _read(path: Path, options: RecordingOptions) -> Content:
+    """The file or the folder as it describes itself. What is large stays on disk."""
+    if path.is_dir():
+        with undamaged(path):
+            return read_frame_folder(path, options.get("variable"), partial(_frame, options))
+    refuse_known_kind(require_file(path))
+    if (reader := READERS.get(path.suffix.lower())) is None:
         raise InputError(
             f"{path} is of a kind that eddyscope does not read.\n"
             f"Export it as one of: {', '.join(READERS)}."
         )
-    with _undamaged(path):
-        return READERS[path.suffix.lower()](path)
+    with undamaged(path):
+        if reader is read_flir:
+            return read_flir(path, counts=(options.get("unit") or "").lower() == "counts")
+        return reader(path)
 
 
-def read_stacks(path: Path) -> Stacks | Recording | Field:
-    """As `read_content`, but HDF5's arrays stay on disk, and a folder's `.npy` files are arrays."""
+def _frame(options: RecordingOptions, path: Path) -> Recording:
+    content = _read(path, options)
+    if isinstance(content, Mapping) and [len(own.shape) for own in content.values()] == [2]:
+        return Recording(frames=whole(*content.values())[None])
+    if isinstance(content, Field):
+        raise InputError(f"{path} holds points, and no frame.\nName that file, not its folder.")
+    return content if isinstance(content, Recording) else picked(path, content, None, None)
+
+
+def read_content(path: PathLike) -> Recording | Field | Arrays:
+    """With a container's arrays in memory."""
+    content = _read(path := require_file(path), {})
+    return _in_memory(path, content, lambda _: True) if isinstance(content, Mapping) else content  # type: ignore[return-value]
+
+
+def read_stacks(path: Path) -> Content:
+    """As `read_content`, but large arrays stay on disk, and a folder's `.npy` files are arrays."""
     if path.is_dir():
         files = [file for file in path.iterdir() if file.suffix.lower() == ".npy"]
-        contents = [read_content(file) for file in sorted(files) if file.name[0] != "."]
+        contents = [_read(file, {}) for file in sorted(files) if file.name[0] != "."]
         return {n: a for found in contents if isinstance(found, Mapping) for n, a in found.items()}
-    if READERS.get(path.suffix.lower()) is read_hdf5:
-        with _undamaged(require_file(path)):
-            return read_hdf5_lazily(path)
-    return read_content(path)
-
-
-@contextmanager
-def _undamaged(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, ImportError, MemoryError):
-        raise
-    except Exception as error:  # each library has its own ways to fail on a damaged file
-        raise InputError(
-            f"{path} is cut short, damaged, or not a {path.suffix} file.\nCopy or export it again."
-        ) from error
-
-
-def read_any(path: PathLike, **options: Unpack[RecordingOptions]) -> Content:
-    """A field or a recording where the file clearly is one, and otherwise its arrays."""
-    content = read_content(path)
-    if isinstance(content, Field):
+    content = _read(path, {})
+    if not isinstance(content, Mapping):
         return content
-    if not isinstance(content, Recording) and options.get("variable") is None:
-        if (field := _as_field(content)) is not None:
-            return field
-        if sum(array.ndim == 3 for array in content.values()) != 1:
+    return _in_memory(path, content, lambda array: array.in_order)
+
+
+def _in_memory(path: Path, arrays: Stacks, wanted: Callable[[LazyArray], bool]) -> Stacks:
+    loaded = dict(arrays)
+    for name, array in arrays.items():
+        if isinstance(array, LazyArray) and wanted(array):
+            check_fits(path, name, array.shape, array.dtype.itemsize)
+            with undamaged(path):
+                loaded[name] = whole(array)
+    return loaded
+
+
+def read_any(
+    path: PathLike, *, length_unit: str | None = None, **options: Unpack[RecordingOptions]
+) -> Content:
+    """A field or a recording where the file clearly is one, and otherwise its arrays."""
+    content = _read(path := Path(path), options)
+    if isinstance(content, Mapping) and options.get("variable") is None:
+        content = _as_field(path, content) or content
+        if isinstance(content, Mapping) and len(could_be_frames(content)) != 1:
             return content
-    return overridden(_as_recording(Path(path), content, options), options)
+    if isinstance(content, Field):
+        return _measured(path, content, length_unit)
+    return overridden(_as_recording(path, content, options), options)
 
 
 def read_recording(path: PathLike, **options: Unpack[RecordingOptions]) -> Recording:
-    """Open a recording.
+    """Open a recording: a file, or a folder with a file for each frame.
 
     The options `fps`, `pixel_mm`, `frequency_khz` and `unit` override the file. Where it holds
     plain arrays, `variable` picks one, and `time_axis` is that array's axis of time: by default
-    the first, and in a MATLAB file it must be given.
+    the first, and in a MATLAB file without times it must be given.
     """
     return overridden(read_as_stored(path, options), options)
 
 
 def read_as_stored(path: PathLike, options: RecordingOptions) -> Recording:
     """Of the options, only those that pick the frames count."""
-    content = read_content(path)
+    content = _read(path := Path(path), options)
     if isinstance(content, Field):
-        raise InputError(f"{path} holds a mesh, and no frames.\nName a camera's recording.")
-    return _as_recording(Path(path), content, options)
+        raise InputError(f"{path} holds points, and no frames.\nName a camera's recording.")
+    return _as_recording(path, content, options)
 
 
-def read_field(path: PathLike) -> Field:
-    """Open a mesh, or arrays of which one is named `points`, or a lone array of points."""
-    content = read_content(path)
-    if isinstance(content, Field):
-        return content
-    if isinstance(content, Recording) or (field := _as_field(content)) is None:
+def read_field(path: PathLike, *, length_unit: str | None = None) -> Field:
+    """Open a mesh, a table of points, or arrays of which one is alone or is named `points`.
+
+    Points whose unit the file states are in metres. So are others, if `length_unit` names theirs.
+    """
+    content = _read(path := require_file(path), {})
+    field = _as_field(path, content) if isinstance(content, Mapping) else content
+    if not isinstance(field, Field):
         raise InputError(
-            f"{path} holds no points.\n"
-            "Name a VTK mesh, or a file with an array `points` of shape (N, dimension)."
+            f"{path} holds no points.\nName a VTK mesh, a table whose header has x, y and z, or a "
+            "file with an array `points` of shape (N, dimension)."
         )
-    return field
+    return _measured(path, field, length_unit)
 
 
-def _as_field(arrays: Arrays) -> Field | None:
+def _measured(path: Path, field: Field, length_unit: str | None) -> Field:
+    if length_unit and "points" in field.units:
+        raise InputError(f"{path} states its own unit of length.\nLeave out --length-unit.")
+    return in_metres(field, length_unit) if length_unit else field
+
+
+def _as_field(path: Path, arrays: Stacks) -> Field | None:
     name = next(iter(arrays)) if len(arrays) == 1 else "points"
-    points = arrays.get(name)
-    if points is None or points.ndim != 2 or not (len(points) and 1 <= points.shape[1] <= 3):
+    shape = arrays[name].shape if name in arrays else ()
+    if len(shape) != 2 or not (shape[0] and 1 <= shape[1] <= 3):
         return None
-    values = {n: a for n, a in arrays.items() if n != name}
-    if any(array.shape[:1] != points.shape[:1] for array in values.values()):
+    if any(array.shape[:1] != shape[:1] for array in arrays.values()):
         return None
-    return Field(points=np.array(points, dtype=float), values=values)
+    values = {n: whole(a) for n, a in _in_memory(path, arrays, lambda _: True).items()}
+    return Field(points=np.array(values.pop(name), dtype=float), values=values)
 
 
-def _as_recording(path: Path, content: Recording | Arrays, options: RecordingOptions) -> Recording:
-    recording = content if isinstance(content, Recording) else _pick(path, content, options)
-    if 0 in recording.frames.shape:
+def _as_recording(path: Path, content: Recording | Stacks, options: RecordingOptions) -> Recording:
+    with undamaged(path):
+        if not isinstance(content, Recording):
+            content = picked(path, content, options.get("variable"), options.get("time_axis"))
+        stored = content.frames
+        check_frames(path, stored.shape)
+    if 0 in stored.shape:
         raise InputError(f"{path} holds no frames.\nExport it again.")
-    return replace(recording, name=str(path))
+
+    def read(run: slice) -> Array:
+        with undamaged(path):
+            return stored[run]
+
+    frames = (
+        stored if isinstance(stored, np.ndarray) else LazyFrames(stored.shape, stored.dtype, read)
+    )
+    recording = replace(content, name=str(path), frames=frames)
+    if not any(frames[run].any() for run in (slice(0, 1), *recording.blocks())):
+        raise InputError(
+            f"{path} has frames that are all zero.\n"
+            "Check that the camera's shutter was open, and export the temperatures again."
+        )
+    return recording
 
 
 def overridden(recording: Recording, options: RecordingOptions) -> Recording:
@@ -158,37 +217,11 @@ def overridden(recording: Recording, options: RecordingOptions) -> Recording:
             raise InputError(f"--unit cannot be '{unit}'. {suggestion(unit, set(_UNITS.values()))}")
         recording = replace(recording, unit=_UNITS[unit.lower()])
     times = recording.times
-    if times is not None and not (len(times) == count and np.all(np.diff(times) > 0)):
+    if times is not None and not (times.shape == (count,) and np.all(np.diff(times) > 0)):
         raise InputError(
             f"{recording.name} has times that do not rise from frame to frame.\nPass --fps."
         )
     return recording
-
-
-def _pick(path: Path, arrays: Arrays, options: RecordingOptions) -> Recording:
-    stacks = {name: array for name, array in arrays.items() if array.ndim == 3}
-    name, axis = options.get("variable"), options.get("time_axis")
-    if not stacks:
-        raise InputError(
-            f"{path} holds no frames: it has {listing(arrays)}.\n"
-            "Save one array of frames x rows x columns."
-        )
-    if name is None and len(stacks) > 1:
-        raise InputError(
-            f"{path} holds several arrays that could be the frames: {listing(stacks)}.\n"
-            "Pass --variable with the name of one."
-        )
-    if name is not None and name not in stacks:
-        raise InputError(f"{path} has no 3-D array '{name}'. {suggestion(name, stacks)}")
-    frames = stacks[name or next(iter(stacks))]
-    if axis is None and path.suffix.lower() == ".mat":
-        raise InputError(
-            f"{path} holds an array of shape {frames.shape}, and does not say which axis is time.\n"
-            "Pass --time-axis: 2 for rows x columns x frames, or 0 for frames first."
-        )
-    if not -3 <= (axis or 0) <= 2:
-        raise InputError(f"--time-axis is {axis}, and {path} has three axes. Pass 0, 1 or 2.")
-    return Recording(frames=np.moveaxis(frames, axis or 0, 0))
 
 
 def _positive(value: float | None, flag: str) -> float | None:

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._files import PathLike, read_text, require_file, write_text
+from eddyscope.formats._numbers import is_number
 
-_SEPARATORS = "\t;,| "
+SEPARATORS = "\t;,| "
 _MOST_TITLE_LINES = 50
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BLANK = {"", "na", "n/a", "nan", "#n/a", "-", "null", "none"}
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "hit", "found"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "miss", "missed"}
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -41,7 +41,7 @@ class Table:
         """With a decimal point or a decimal comma throughout. An empty cell is NaN."""
         cells = [cell.lower().replace("\N{MINUS SIGN}", "-") for cell in self.columns[name]]
         for row, cell in enumerate(cells):
-            if cell not in _BLANK and not _NUMBER.fullmatch(cell):
+            if cell not in _BLANK and ("inf" in cell or not is_number(cell)):
                 raise self.fault(
                     name, row, "which is no plain number.\nCorrect it, or remove the row."
                 )
@@ -63,6 +63,12 @@ class Table:
                 )
         return np.array([math.nan if c in _BLANK else float(c.replace(",", ".")) for c in cells])
 
+    def has_numbers(self, name: str) -> bool:
+        cells = [cell.lower() for cell in self.columns[name] if cell.lower() not in _BLANK]
+        return 2 * sum(
+            bool(re.fullmatch(r"[-+\N{MINUS SIGN}\d.,' e]+", cell)) for cell in cells
+        ) >= len(cells)
+
     def flags(self, name: str) -> NDArray[np.bool_]:
         for row, cell in enumerate(self.columns[name]):
             if cell.lower() not in _YES | _NO:
@@ -74,17 +80,31 @@ def _plain(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
+def check_not_workbook(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(4) in _WORKBOOKS:
+            raise InputError(f"{path} is a workbook.\nSave its sheet as CSV.")
+
+
+def uncommented(header: list[str], separator: str) -> list[str]:
+    """Without the mark that NumPy puts before a header."""
+    if separator == " " and header[:1] in (["#"], ["%"]):
+        return header[1:]
+    return [
+        own.lstrip("#% ") if n == 0 and own[:2] in ("# ", "% ") else own
+        for n, own in enumerate(header)
+    ]
+
+
 def read_table(path: PathLike, names: Sequence[str], *, optional: Sequence[str] = ()) -> Table:
     """The header is the first line that has all the `names`, whatever its separator.
 
     An `optional` column that is absent is empty.
     """
     path = require_file(path)
-    with path.open("rb") as file:
-        if file.read(4) in _WORKBOOKS:
-            raise InputError(f"{path} is a workbook.\nSave its sheet as CSV.")
+    check_not_workbook(path)
     text, wanted, seen = read_text(path), list(map(_plain, names)), list[list[str]]()
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
             rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
@@ -92,10 +112,10 @@ def read_table(path: PathLike, names: Sequence[str], *, optional: Sequence[str] 
             continue
         rows = [(line, row) for line, row in rows if any(row)]
         for place, (_, row) in enumerate(rows[:_MOST_TITLE_LINES]):
-            if set(wanted) <= set(map(_plain, row)):
-                return _table(path, [*names, *optional], row, rows[place + 1 :])
+            if set(wanted) <= set(map(_plain, header := uncommented(row, separator))):
+                return _table(path, [*names, *optional], header, rows[place + 1 :])
         worded = (row for _, row in rows[:_MOST_TITLE_LINES] if separator != " ")
-        seen += [row for row in worded if not any(map(_NUMBER.fullmatch, row))]
+        seen += [row for row in worded if not any(map(is_number, row))]
     header = [cell for cell in max(seen, key=lambda row: sum(map(bool, row)), default=[]) if cell]
     absent = next((n for n in names if _plain(n) not in map(_plain, header)), names[0])
     remedy = suggestion(absent, header) if header else "Put the columns' names in a first row."

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
-from xml.etree import ElementTree
 
 import numpy as np
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
-from eddyscope.core._files import PathLike, replacing, write_text
+from eddyscope.core._files import PathLike, replacing
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import ZERO_CELSIUS
 from eddyscope.formats._content import LazyFrames
 from eddyscope.formats._hdf5 import write_hdf5
 from eddyscope.formats._numpy import write_npy, write_npz, write_npz_field
+from eddyscope.formats._pvd import write_pvd
 from eddyscope.formats._vtk import write_vtk
 
 _RECORDING_WRITERS = {".h5": write_hdf5, ".hdf5": write_hdf5, ".npy": write_npy, ".npz": write_npz}
@@ -38,16 +38,15 @@ def write_recording(recording: Recording, path: PathLike) -> None:
 
 def write_field(field: Field, path: PathLike) -> None:
     """Write `.vtu`, `.vtk` or `.npz`; or `.pvd`, a series of times with its steps in a folder."""
-    if (path := Path(path)).suffix.lower() != ".pvd":
+    if (path := Path(path)).suffix.lower() == ".pvd":
+        write_pvd(field, path)
+    elif field.steps:
+        raise InputError(
+            f"{path} can hold one mesh, and this field has one for each time.\n"
+            "End the name with .pvd."
+        )
+    else:
         _write(field, path, _FIELD_WRITERS)
-        return
-    root = ElementTree.Element("VTKFile", type="Collection", version="0.1")
-    steps = ElementTree.SubElement(root, "Collection")
-    for step, time in enumerate([0.0] if field.times is None else field.times):
-        name = f"{path.stem}/{step:04d}.vtu"
-        _write(field.at(step), path.parent / name, _FIELD_WRITERS)
-        ElementTree.SubElement(steps, "DataSet", timestep=f"{time:.9g}", part="0", file=name)
-    write_text(path, ElementTree.tostring(root, encoding="unicode") + "\n")
 
 
 def _write(

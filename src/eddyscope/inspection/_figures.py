@@ -58,7 +58,9 @@ def _marked(panels: list[_Panel], inspection: Inspection) -> str:
         inches = 1 / (count * row_height)
         axes = figure.add_axes((left, (bottom + 1.3) * inches, 0.262, (row_height - 1.7) * inches))
         bar = figure.add_axes((left + 0.02, (bottom + 0.6) * inches, 0.22, 0.12 * inches))
-        style = colours | {"cmap": colormaps[colours["cmap"]].with_extremes(bad=_UNSEEN)}
+        style: dict[str, Any] = colours | {
+            "cmap": colormaps[colours["cmap"]].with_extremes(bad=_UNSEEN)
+        }
         edges = -0.5, width - 0.5, height - 0.5, -0.5
         shown = axes.imshow(binned(image, step), extent=edges, **style)
         figure.colorbar(shown, bar, label=unit, orientation="horizontal", ticks=MaxNLocator(3))

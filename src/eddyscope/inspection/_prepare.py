@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
-from eddyscope.inspection._pulse import MAD_TO_DEVIATION, Pulse, find_pulse, unmarked_gaps
+from eddyscope.inspection._pulse import MAD_TO_DEVIATION, Pulse, find_pulse, steadied, unmarked_gaps
 
 Images = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -73,7 +73,7 @@ def prepare(recording: Recording, times: NDArray[np.float64]) -> Prepared:
         )
     if count * rows * columns <= _MOST_VALUES:  # or else the file is read twice
         recording = replace(recording, frames=recording.frames[:])
-    numbers, times, (start, end), dropped = _timing(recording, times)
+    numbers, times, (start, end), dropped = _timing(recording, steadied(times))
     first = max(int(np.searchsorted(times, start, side="right")), 1)
     most = max(_MOST_VALUES // (rows * columns), _FEWEST_HELD)
     early = int(np.searchsorted(times, 2 * end - start)) - first
@@ -138,12 +138,12 @@ def _some_pixels(count: int) -> Numbers:
 
 def _timing(recording: Recording, times: NDArray[np.float64]) -> _Timing:
     _, rows, columns = recording.frames.shape
-    pixels = np.unravel_index(_some_pixels(rows * columns), (rows, columns))
-    some = np.concatenate([recording.frames[run][:, *pixels] for run in recording.blocks()])
+    row, column = np.unravel_index(_some_pixels(rows * columns), (rows, columns))
+    some = np.concatenate([recording.frames[run][:, row, column] for run in recording.blocks()])
     finite = np.isfinite(some)
     # In place of a frame that it dropped, a camera gives a blank one or repeats the one before.
     shown = finite.any(axis=1)
-    blank = ~some.any(axis=1)
+    blank = np.count_nonzero(some, axis=1) == 0
     levels = np.nan_to_num(some).mean(axis=1)
     first = int(np.argmin(blank))
     # A rise without noise starts with zeros too, and goes on from there by degrees or in a flash.

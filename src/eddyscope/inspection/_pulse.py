@@ -11,6 +11,7 @@ from eddyscope.core._errors import InputError
 Array = NDArray[np.float64]
 
 MAD_TO_DEVIATION = 1.4826
+_MOST_JITTER = 0.35  # of a frame's period
 _CLEAR = 20  # times the jitter
 
 
@@ -59,6 +60,16 @@ def _switched(times: Array, rise: Array, earliest: float) -> float:
     """Under a constant flux the rise's square grows linearly, from the moment that it starts."""
     slope, intercept = np.polyfit(times, rise**2, 1)
     return float(np.clip(-intercept / slope, earliest, times[0] - 1e-9))
+
+
+def steadied(times: Array) -> Array:
+    """A sensor keeps its pace, and the clock that stamps its frames may jitter about that."""
+    counts = np.r_[0, np.cumsum(np.rint(np.diff(times) / np.median(np.diff(times))).clip(1))]
+    for numbers in (np.arange(len(times)), counts):
+        line = np.polyfit(numbers, times, 1)
+        if np.abs(np.polyval(line, numbers) - times).max() < _MOST_JITTER * line[0]:
+            return times[0] + line[0] * numbers
+    return times
 
 
 def unmarked_gaps(times: Array, curve: Array) -> NDArray[np.intp]:

@@ -93,7 +93,7 @@ class _Problem:
     def _flat(self, images: Floats) -> NDArray[np.float64]:
         return _limits.smoothed(self._model, images, 1)[:, self._near].ravel().astype(float)
 
-    def _apart(self, images: Floats) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _apart(self, images: Floats) -> tuple[Floats, NDArray[np.float64]]:
         """How much there is of each background, and what they leave."""
         flat = self._flat(images)
         amounts = np.linalg.lstsq(self._flat_backgrounds, flat, rcond=1e-4)[0]
@@ -138,7 +138,7 @@ class _Problem:
             return self._apart(ends[0] - ends[1])[1] / (2 * probe.sum())
 
         slopes = np.column_stack([slope(probe) for probe in np.diag(_PROBE * UNITS)[:_FITTED]])
-        weight = math.sqrt(_INDEPENDENT) / max(np.linalg.norm(fit.left), 1e-30)
+        weight = math.sqrt(_INDEPENDENT) / max(float(np.linalg.norm(fit.left)), 1e-30)
         rows = np.vstack([weight * slopes * widths, np.eye(_FITTED)])
         wanted = np.r_[weight * fit.left, (found.shape - fit.shape)[:_FITTED] / widths]
         step = np.linalg.lstsq(rows, wanted)[0].clip(-_LONGEST_STEP, _LONGEST_STEP) * widths

@@ -152,7 +152,7 @@ def _of(done: Sequence[Trial], curve: ContrastCurve) -> Scores:
 
     def summary(size: str, interval: str, truth: Callable[[Crack], float]) -> Scores:
         rows = [(truth(t.crack), getattr(i, size), *getattr(i, interval)) for t, i in sized]
-        return _summary([_Reading(*row[:3], row[3] or math.inf) for row in rows])
+        return _summary([_Reading(a, b, low, high or math.inf) for a, b, low, high in rows])
 
     def told_apart(trait: str) -> Scores:
         said = [(own.family == trait, getattr(told, trait)) for own, told in sized]

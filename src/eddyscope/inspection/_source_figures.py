@@ -25,7 +25,7 @@ class _Source(NamedTuple):
 
     layers: Floats  # in W/mm³
     depths: NDArray[np.float64]  # of the layers' faces
-    first: NDArray[np.float64]  # (x, y) of the first pixel
+    first: Floats  # (x, y) of the first pixel
     pixel: float
 
     @classmethod
@@ -88,7 +88,7 @@ def _section(figure: Figure, axes: Axes, source: _Source, found: Indication) -> 
     across = np.array([math.cos(heading), math.sin(heading)])
     along = np.outer(np.linspace(-0.25, 0.25, 16) * found.surface_length_mm, across[::-1] * (-1, 1))
     middles = (_SECTION_MM[1:] + _SECTION_MM[:-1]) / 2
-    places = (found.x_mm, found.y_mm) + along[:, None] + np.outer(middles, across)
+    places = np.array([found.x_mm, found.y_mm]) + along[:, None] + np.outer(middles, across)
     pixels = ((places - source.first) / source.pixel * (1, -1))[..., ::-1].T
     section = [
         scipy.ndimage.map_coordinates(layer, pixels, order=1, cval=np.nan).mean(axis=1)
@@ -104,7 +104,8 @@ def _section(figure: Figure, axes: Axes, source: _Source, found: Indication) -> 
     low, high = found.depth_interval_mm
     axes.hlines(
         [low] if high is None else [low, high],
-        *_SECTION_MM[[0, -1]],
+        _SECTION_MM[0],
+        _SECTION_MM[-1],
         colors="white",
         linestyles="dashed",
         linewidth=0.8,

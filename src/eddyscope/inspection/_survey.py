@@ -102,7 +102,7 @@ def _of_another_rig(takes: list[Take], refusals: list[Notice], assumed: dict[str
         [
             after_a_flash(telling_part(take.prepared))
             if take.prepared.is_flash
-            else under_a_coil(take.prepared, camera and camera.pixel_size)
+            else under_a_coil(take.prepared, camera.pixel_size if camera else None)
             for take in takes
         ]
     )

@@ -19,8 +19,9 @@ INTERPOLATIONS = {1: "linear", 2: "bilinear", 3: "trilinear"}
 
 
 def per_axis(name: str, sizes: int | Sequence[int], axes: int) -> tuple[int, ...]:
-    """One size serves every axis, and of a longer list the first are taken."""
-    own = (sizes,) * axes if isinstance(sizes, int) else tuple(sizes)[:axes]
+    """Of a longer list the first are taken. The last size serves the axes that a shorter leaves."""
+    given = [sizes] if isinstance(sizes, int) else list(sizes)
+    own = tuple((given + given[-1:] * axes)[:axes])
     if len(own) < axes or axes > 3:
         raise InputError(f"{name} is {sizes}, for {axes} axes. Give one for each, of at most 3.")
     check_at_least(1, **{name: min(own, default=1)})

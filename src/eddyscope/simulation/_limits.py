@@ -16,12 +16,19 @@ _HIGHEST_FREQUENCY = 2e6
 _THICKEST_SKIN = 0.5 * MM
 _LIGAMENT_IN_SKIN_DEPTHS = 1.5
 _AS_COARSE = {"draft": 1.6, "standard": 1.0, "fine": 0.6}
+_MOST_AREA = {quality: 0.01 * size**2 for quality, size in _AS_COARSE.items()}  # m², of one side
 _FINER = " or a finer quality", ""
 _THINNEST_RESOLVED = 0.07 * MM
 VIEW_CELLS = 800  # a wider view is meshed more coarsely, to bound the cost
 
 
-def check_solvable(scene: Scene, solver: str) -> None:
+def check_solvable(scene: Scene, solver: str, quality: str = "standard") -> None:
+    if solver != "section" and (area := _crack_area(scene)) > (most := _MOST_AREA[quality]):
+        raise InputError(
+            f"The scene's cracks have {area / MM**2:,.0f} mm² of face, and at this quality the "
+            f"limit is {most / MM**2:,.0f}: the mesh would take hours.\n"
+            "Make them fewer or shorter, or use the section solver for parallel ones."
+        )
     traces = np.array([crack.axes[1] for crack in scene.cracks]).reshape(-1, 3)
     if solver == "section" and np.any(np.abs(np.cross(traces, traces[:1])) > 1e-9):
         raise InputError(
@@ -37,6 +44,15 @@ def check_solvable(scene: Scene, solver: str) -> None:
             {**dict(scene), "cracks": endless},
             source="With endless cracks, as the section solver has, the scene",
         )
+
+
+def _crack_area(scene: Scene) -> float:
+    longest = math.hypot(*scene.specimen.size[:2])
+    return sum(
+        limb.length * min(crack.surface_length, longest)
+        for crack in scene.cracks
+        for limb in crack.limbs
+    )
 
 
 def limits(scene: Scene, solver: str, quality: str = "standard") -> Iterator[Notice]:

@@ -52,7 +52,7 @@ class Request:
         for name, choices in [("solver", SOLVERS), ("quality", get_args(Quality))]:
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"There is no {name} '{value}'. {suggestion(value, choices)}")
-        check_solvable(self.scene, self.solver)
+        check_solvable(self.scene, self.solver, self.quality)
 
     @property
     def seconds(self) -> float:
@@ -113,7 +113,8 @@ def _checked(points: Field | ArrayLike, scene: Scene) -> Field:
     if inside == 0 or (inside < 0.5 < in_mm and np.abs(field.points).max() > 1):
         raise InputError(
             f"Only {inside:.0%} of the points lie in the specimen.\nGive them in metres from the "
-            "middle of the top face, with z negative inside."
+            "middle of the top face, with z negative inside. For a file in other units, pass "
+            "--length-unit."
         )
     count = len(field.points) * len(scene.sampling.times(excitation.pulse_s))
     if count * len(excitation.frequencies) > _MOST_POINT_VALUES:

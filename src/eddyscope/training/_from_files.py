@@ -10,7 +10,9 @@ import numpy as np
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.formats._content import Arrays
+from eddyscope.formats._labels import holding
 from eddyscope.formats._reading import READERS, read_content
+from eddyscope.formats._text import read_delimited
 from eddyscope.training._config import Task
 from eddyscope.training._from_arrays import NamedArrays, as_one_sample, points_name
 from eddyscope.training._patterns import files_in, matching
@@ -60,6 +62,8 @@ def content_of(path: Path) -> Field | Arrays:
             f"{path} is a camera's recording, and has no points.\n"
             "Pick the meshes or arrays with a pattern in data.files."
         )
+    if isinstance(content, Field) and content.steps:
+        raise InputError(f"{path} has another mesh at each time.\nName the folder of its steps.")
     return content
 
 
@@ -74,12 +78,13 @@ def field_in(
 ) -> Field:
     """The named values of a file that holds one sample."""
     if isinstance(content, Field):
+        content = holding(content, names)
         for name in names:
             if name not in content.values:
                 hint = suggestion(name, content.values) if content.values else "It has none."
                 raise InputError(
                     f"{path} has no values named '{name}' at its points. {hint}\n"
-                    "If they are cell data, convert those to point data first."
+                    "Values at points and values at cells cannot be one side of a task."
                 )
         values = {n: content.values[n] for n in names}
         floats = {n: v.astype(np.result_type(v, np.float32), copy=False) for n, v in values.items()}
@@ -136,6 +141,8 @@ def _commonest(folder: Path) -> list[Path]:
         raise InputError(
             f"{folder} holds no meshes or arrays.\nName a folder with any of: {', '.join(READERS)}."
         )
+    # Notes and tables often lie beside meshes, so text comes last.
+    paths = [path for path in paths if READERS[path.suffix.lower()] is not read_delimited] or paths
     [(suffix, _)] = Counter(path.suffix.lower() for path in paths).most_common(1)
     return [path for path in paths if path.suffix.lower() == suffix]
 

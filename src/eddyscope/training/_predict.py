@@ -15,6 +15,7 @@ from eddyscope.core._field import Field, Floats, unit_grid
 from eddyscope.core._files import PathLike
 from eddyscope.core._recording import Recording
 from eddyscope.formats._content import Stacks
+from eddyscope.formats._labels import holding
 from eddyscope.formats._reading import read_field, read_stacks
 from eddyscope.training._config import Task
 from eddyscope.training._from_arrays import NamedArrays, as_one_sample, points_name
@@ -65,7 +66,7 @@ def predict(
 def _observed(model: Model, path: Path, sample: int | None) -> Field:
     content = read_stacks(path)
     if isinstance(content, Field):
-        return content
+        return holding(content, model.description.task.inputs)
     if not isinstance(content, Recording):
         return _from_arrays(model, path, content, sample)
     if content.rig is None:

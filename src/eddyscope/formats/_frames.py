@@ -1,0 +1,109 @@
+"""Which of a file's plain arrays is the recording, and what its neighbours say of it."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._recording import Frames, Recording
+from eddyscope.formats._content import Array, LazyArray, LazyFrames, Stacks, listing, whole
+from eddyscope.formats._refusals import check_frames, in_colour
+
+# Names in lower case, without spaces or underscores; and each one's unit in seconds.
+_TIMES = {"time": 1, "times": 1, "t": 1, "timess": 1, "timems": 1e-3, "timesms": 1e-3}
+_RATES = "fps", "framerate"
+_TABLE = "lookuptable"
+
+
+def could_be_frames(arrays: Stacks) -> Stacks:
+    """The 3-D arrays, and those that have further axes of one."""
+    return {name: own for name, own in arrays.items() if len(_squeezed(own.shape)) == 3}
+
+
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return shape if len(shape) <= 3 else tuple(size for size in shape if size != 1)
+
+
+def picked(path: Path, arrays: Stacks, variable: str | None, time_axis: int | None) -> Recording:
+    name = _name(path, arrays, variable)
+    array, folder = arrays[name], name.rpartition("/")[0]
+    if len(array.shape) > 3:
+        array = whole(array).reshape(_squeezed(array.shape))
+    beside = {
+        key.lower().replace("_", "").replace(" ", ""): own
+        for full, own in arrays.items()
+        for parent, _, key in [full.rpartition("/")]
+        if parent == folder and math.prod(own.shape) == max(own.shape, default=1)
+    }
+    clocks = [whole(beside[key]).ravel() * unit for key, unit in _TIMES.items() if key in beside]
+    axis = _time_axis(path, array, clocks) if time_axis is None else time_axis
+    if not -3 <= axis <= 2:
+        raise InputError(f"--time-axis is {axis}, and {path} has three axes. Pass 0, 1 or 2.")
+    frames: Frames = (
+        array.along(axis) if isinstance(array, LazyArray) else np.moveaxis(array, axis, 0)
+    )
+    check_frames(path, frames.shape)
+    count = frames.shape[0]
+    times = [own.astype(float) - own[0] for own in clocks if len(own) == count > 0]
+    rates = [float(whole(beside[key]).flat[0]) for key in _RATES if key in beside]
+    times += [np.arange(count) / rate for rate in rates if 0 < rate < math.inf]
+    recording = Recording(frames=frames, times=next(iter(times), None))
+    return _looked_up(path, recording, whole(beside[_TABLE])) if _TABLE in beside else recording
+
+
+def _looked_up(path: Path, recording: Recording, table: Array) -> Recording:
+    """pyThermoNDT's integers index a table of kelvin."""
+    frames, table = recording.frames, table.ravel()
+    if frames.dtype.kind == "f":
+        return recording
+
+    def read(run: slice) -> Array:
+        if (indices := frames[run]).size and not 0 <= indices.min() <= indices.max() < len(table):
+            raise InputError(f"{path} has values beyond its look-up table.\nExport it again.")
+        return np.asarray(table[indices])
+
+    return replace(recording, frames=LazyFrames(frames.shape, table.dtype, read), unit="kelvin")
+
+
+def _name(path: Path, arrays: Stacks, wanted: str | None) -> str:
+    stacks = could_be_frames(arrays)
+    if not stacks:
+        if any(
+            len(a.shape) == 4 and a.dtype == np.uint8 and {3, 4} & {*a.shape[1:]}
+            for a in arrays.values()
+        ):
+            raise in_colour(path)
+        raise InputError(
+            f"{path} holds no frames: it has {listing(arrays)}.\n"
+            "Save one array of frames x rows x columns."
+        )
+    ending = f"/{(wanted or '').replace('.', '/')}"
+    names = [n for n in stacks if n == wanted] or [
+        n for n in stacks if wanted is None or f"/{n}".endswith(ending)
+    ]
+    if not names:
+        raise InputError(f"{path} has no 3-D array '{wanted}'. {suggestion(wanted or '', stacks)}")
+    if len(names) > 1:
+        raise InputError(
+            f"{path} holds several arrays that could be the frames: "
+            f"{listing({name: stacks[name] for name in names})}.\n"
+            "Pass --variable with the name of one."
+        )
+    return names[0]
+
+
+def _time_axis(path: Path, array: Array | LazyArray, clocks: list[Array]) -> int:
+    """The one that is as long as the times, or else the first. MATLAB has no such custom."""
+    if isinstance(array, LazyArray) and array.time_axis is not None:
+        return array.time_axis
+    fitting = [axis for axis, size in enumerate(array.shape) if size in map(len, clocks)]
+    if len(fitting) == 1:
+        return fitting[0]
+    if path.suffix.lower() == ".mat":
+        raise InputError(
+            f"{path} holds an array of shape {array.shape}, and does not say which axis is time.\n"
+            "Pass --time-axis: 2 for rows x columns x frames, or 0 for frames first."
+        )
+    return 0

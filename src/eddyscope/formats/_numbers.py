@@ -1,0 +1,122 @@
+"""Blocks of numbers in text, with any separator and either decimal mark."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from eddyscope.core._errors import InputError
+from eddyscope.formats._content import Array
+
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_WORDLESS = re.compile(r"[-+\d.,;|\t eE\"'nNaAiIfF]*")
+_EMPTY = re.compile(r"[,;|\t \"']*")
+_LABEL = re.compile(r"\"?(frame|bild|image) ?\d+\"?(?=[,;\t]\"?[-\d])", re.IGNORECASE)
+_QUOTED = re.compile(r"\"([^\"]*)\"")
+
+
+@dataclass
+class Block:
+    """Rows of numbers with nothing between them."""
+
+    titles: list[str]  # the worded lines since the block before
+    first_line: int
+    rows: list[str] = field(default_factory=list)
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def blocks_in(lines: Iterable[str]) -> Iterator[Block]:
+    """The last may have only titles."""
+    titles, block = list[str](), None
+    for number, line in enumerate(lines, start=1):
+        line = line.replace("\N{MINUS SIGN}", "-")
+        if label := _LABEL.match(line):  # FLIR Tools puts a frame's name before its first row
+            yield from [block] if block else []
+            titles, block, line = [*titles, label[0]], None, line[label.end() :]
+        empty = _EMPTY.fullmatch(line)
+        if not empty and _WORDLESS.fullmatch(line) and is_number(cells_of(line, 1)[0]):
+            if block is None:
+                titles, block = [], Block(titles, number)
+            block.rows.append(line)
+            continue
+        yield from [block] if block else []
+        block = None
+        titles += [] if empty else [line]
+    yield block or Block(titles, 0)
+
+
+def _separator(line: str) -> str:
+    """A comma may be the decimal mark, so any other separator comes first."""
+    line = line.strip(" ")
+    if own := next((mark for mark in "\t;|" if mark in line.rstrip("\t")), None):
+        return own
+    return "," if "," in line and not re.search(r"[^, ] +[^, ]", line) else " "
+
+
+def _unquoted(line: str) -> str:
+    return _QUOTED.sub(lambda cell: cell[1].replace(",", "."), line) if '"' in line else line
+
+
+def cells_of(line: str, most: int = -1) -> list[str]:
+    """From the first that is not empty to the last, or the first `most` of them."""
+    separator = _separator(line := _unquoted(line))
+    cells = line.strip(f"{separator} \t").split(None if separator == " " else separator, most)
+    return [cell.strip(" '") for cell in cells[: most if most > 0 else None]] or [""]
+
+
+def misplaced_word(line: str) -> str | None:
+    """The cell that keeps a line, most of which is numbers, from being a row of them."""
+    words = [cell for cell in cells_of(line) if cell and not is_number(cell)]
+    return words[0] if 0 < 2 * len(words) < len(cells_of(line)) - 1 else None
+
+
+def matrix_of(path: Path, block: Block) -> Array:
+    """An empty cell is NaN. Columns at either side that are all empty are left out."""
+    rows = [_unquoted(row).replace("'", "") for row in block.rows]
+    separator = _separator(max(rows[:3], key=len))
+    if separator != ",":
+        rows = [row.replace(",", ".") for row in rows]
+    if separator == " ":
+        return _parsed(path, block, rows, None)
+    rows = [row.strip(" ") for row in rows]
+    before = min(len(row) - len(row.lstrip(separator)) for row in rows)
+    rows = [row[before:] for row in rows]
+    width = max(row.rstrip(f"{separator} \t").count(separator) for row in rows) + 1
+    return _parsed(path, block, [_filled(row, separator, width) for row in rows], separator)
+
+
+def _filled(row: str, separator: str, width: int) -> str:
+    trimmed = row.rstrip(f"{separator} \t")
+    if trimmed.count(separator) == width - 1 and 2 * separator not in separator + trimmed:
+        return trimmed
+    return separator.join(cell.strip() or "nan" for cell in row.split(separator)[:width])
+
+
+def _parsed(path: Path, block: Block, rows: list[str], separator: str | None) -> Array:
+    try:
+        return np.loadtxt(rows, delimiter=separator, comments=None, ndmin=2)
+    except ValueError:
+        table = [row.split(separator) for row in rows]
+    usual = max(map(len, table))
+    for line, cells in enumerate(table, start=block.first_line):
+        for cell in (cell for cell in cells if not is_number(cell.strip())):
+            raise not_a_number(path, cell, line)
+        if len(cells) != usual:
+            raise InputError(
+                f"{path} has {len(cells)} numbers on line {line}, and {usual} on others.\n"
+                "It may be cut short. Copy or export it again."
+            )
+    raise ValueError("the numbers cannot be read")
+
+
+def not_a_number(path: Path, cell: str, line: int | None = None) -> InputError:
+    place = "" if line is None else f" on line {line}"
+    return InputError(
+        f"{path} has '{cell[:40]}'{place} among its numbers.\n"
+        "Correct it, or export plain real numbers with no thousands separators."
+    )

@@ -1,0 +1,146 @@
+"""Frames as text: from FLIR's programs, from IRBIS, or as a spreadsheet saves a matrix."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import Path
+
+import numpy as np
+
+from eddyscope.core._errors import InputError
+from eddyscope.core._files import lines_of
+from eddyscope.core._recording import Recording, Unit
+from eddyscope.formats._clock import times_of
+from eddyscope.formats._content import Array, check_same_size
+from eddyscope.formats._numbers import (
+    Block,
+    blocks_in,
+    cells_of,
+    matrix_of,
+    misplaced_word,
+    not_a_number,
+)
+
+_MOST_TITLES = 500
+_UNIT = re.compile(r"^\W*(?:temp)?units?\b\W*(.*)|refl\. temp.*?\d\s*(\W?[CFK])\W*$", re.IGNORECASE)
+_SCALE = re.compile(r"(?<![a-z])(?:deg ?)?(c|k|f|celsius|kelvin|fahrenheit)(?![a-z])")
+_CLOCK = re.compile(r"^\W*time\b.*?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\W*$", re.IGNORECASE)
+_MILLISECONDS = re.compile(r"^(?:params\.)?(?:timestamp|ms)=(\d+(?:[.,]\d+)?)", re.IGNORECASE)
+_STATED_SIZE = re.compile(r"image(height|width)=(\d+)", re.IGNORECASE)
+_NEW_FRAME = re.compile(r"\W*(frame|bild|image|time|\[data)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Frame:
+    titles: list[str]
+    line: int
+    values: Array
+
+
+def read_text_frames(path: Path) -> Recording:
+    frames = _frames(path, blocks_in(lines_of(path)))
+    if not frames:
+        raise InputError(f"{path} holds no rows of numbers.\nName a camera's or a solver's export.")
+    check_same_size(path, ((f"the one on line {own.line}", own.values.shape) for own in frames))
+    stated = {side.lower(): int(n) for side, n in _STATED_SIZE.findall(" ".join(frames[0].titles))}
+    rows, columns = frames[0].values.shape
+    if (stated.get("height", rows), stated.get("width", columns)) != (rows, columns):
+        raise InputError(
+            f"{path} has {rows} rows of {columns} values, which is not the size in its header.\n"
+            "Copy or export it again."
+        )
+    values, scale = np.array([own.values for own in frames]), _scale(frames[0].titles)
+    if scale == "fahrenheit":
+        values = (values - 32) / 1.8
+    elif scale in (None, "counts") and _are_counts(values):
+        values = values.astype(np.int32)
+    units: dict[str | None, Unit] = {"fahrenheit": "celsius"}
+    units |= {own: own for own in ("celsius", "kelvin", "counts")}
+    times = times_of([_stamp(own.titles) for own in frames], of_day=True)
+    return Recording(frames=values, unit=units.get(scale), times=times)
+
+
+def stamp_of(path: Path) -> float | None:
+    """From a frame's header alone."""
+    return _stamp(takewhile(lambda line: len(line) < 200, islice(lines_of(path), _MOST_TITLES)))
+
+
+def _are_counts(values: Array) -> bool:
+    return bool(np.all(np.abs(values) < 2**31) and np.array_equal(values, values.round()))
+
+
+def _frames(path: Path, blocks: Iterable[Block]) -> list[_Frame]:
+    """Frames are parted by titles, or by empty lines if that leaves most of them of one height."""
+    parts = list(_parts(path, blocks))
+    [(height, count)] = Counter(len(own.values) for own in parts).most_common(1) or [(0, 0)]
+    titled = any(own.titles for own in parts[1:])
+    if not titled and height > 1 and count > max(len(parts) / 2, 1):
+        return parts
+    groups: list[list[_Frame]] = []
+    for part in parts:
+        if not groups or (part.titles and _parts_frames(part.titles, parts[0].titles)):
+            groups.append([])
+        groups[-1].append(part)
+    return [_joined(path, group) for group in groups]
+
+
+def _parts_frames(titles: list[str], first: list[str]) -> bool:
+    """A frame's titles name it, or are like the first frame's. Others are remarks."""
+    like = {re.sub(r"[\d\W]", "", title) for title in first}
+    return any(_NEW_FRAME.match(own) or re.sub(r"[\d\W]", "", own) in like for own in titles)
+
+
+def _parts(path: Path, blocks: Iterable[Block]) -> Iterator[_Frame]:
+    titles, width = list[str](), 0
+    for block in blocks:
+        # A date or a count on a line of its own is a title.
+        while block.rows and len(cells_of(block.rows[0], 2)) == 1:
+            block.titles.append(block.rows.pop(0))
+            block.first_line += 1
+        titles += block.titles
+        width = len(cells_of(block.rows[0])) if block.rows else width
+        for title in block.titles:
+            if (word := misplaced_word(title)) and abs(len(cells_of(title)) - width) <= 1:
+                raise not_a_number(path, word)
+        if block.rows:
+            yield _Frame(titles, block.first_line, _without_indices(matrix_of(path, block)))
+            titles = []
+
+
+def _without_indices(values: Array) -> Array:
+    def counts_up(own: Array) -> bool:
+        return len(own) > 2 and own[0] in (0, 1) and bool(np.all(np.diff(own) == 1))
+
+    if np.isnan(values[0, 0]) and counts_up(values[0, 1:]) and counts_up(values[1:, 0]):
+        return values[1:, 1:]
+    # pandas numbers the columns even where it leaves the rows.
+    return values[1:] if counts_up(values[0]) and not _are_counts(values[1:]) else values
+
+
+def _joined(path: Path, parts: list[_Frame]) -> _Frame:
+    check_same_size(path, ((f"line {own.line}", own.values[:1].shape) for own in parts))
+    return _Frame(parts[0].titles, parts[0].line, np.vstack([own.values for own in parts]))
+
+
+def _scale(titles: Iterable[str]) -> str | None:
+    for title in titles:
+        if (stated := _UNIT.search(title)) is None:
+            continue
+        words = (stated[1] or stated[2] or "").lower()
+        if found := _SCALE.search(words):
+            return {"c": "celsius", "k": "kelvin", "f": "fahrenheit"}[found[1][0]]
+        if re.search("count|radiance|signal|digital", words):
+            return "counts"
+    return None
+
+
+def _stamp(titles: Iterable[str]) -> float | None:
+    """In seconds."""
+    for title in titles:
+        if clock := _CLOCK.match(title):
+            return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+        if uptime := _MILLISECONDS.match(title):
+            return float(uptime[1].replace(",", ".")) / 1e3
+    return None

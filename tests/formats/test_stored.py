@@ -1,0 +1,52 @@
+"""One small file of each of our formats, as version 1 wrote it. These files are never rewritten."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from eddyscope.core import Study
+from eddyscope.formats import Dataset, read_field, read_recording
+from eddyscope.inspection import Outcome
+
+STORED = Path(__file__).with_name("stored")
+RISE = np.arange(36).reshape(6, 2, 3)
+
+
+@pytest.mark.parametrize("name", ["recording.h5", "recording.npz"])
+def test_a_recording_opens_whole(name):
+    own = read_recording(STORED / name)
+    np.testing.assert_array_equal(own.frames[:], 300 + RISE)
+    assert (own.unit, own.pixel_size, own.frequency, own.pulse) == ("kelvin", 5e-4, 25e3, 0.6)
+    assert own.times[-1] == 1
+    assert name.endswith("npz") or own.rig.camera.fps == 5
+
+
+@pytest.mark.parametrize("ending", ["vtu", "vtk", "npz", "pvd"])
+def test_a_field_opens_whole(ending):
+    own = read_field(STORED / f"field.{ending}")
+    assert own.values["T"].tolist() == [[0, 1], [2, 3], [4, 5]]
+    assert (own.times.tolist(), own.weights.tolist(), own.units) == (
+        [0, 0.5],
+        [1, 2, 3],
+        {"T": "K"},
+    )
+    np.testing.assert_array_equal(own.points, np.eye(3))
+
+
+def test_a_dataset_opens_whole_and_its_study_still_draws_its_specimen():
+    dataset = Dataset(STORED / "dataset")
+    [specimen] = dataset
+    [response] = specimen.responses
+    np.testing.assert_array_equal(response.rise, RISE)
+    assert (response.absorbed_power, response.source.shape) == (7, specimen.voxels.shape)
+    kelvin = response.fields["irregular"].values["temperature"]
+    np.testing.assert_allclose(kelvin.ravel(), 293.15 + np.arange(6), atol=1e-3)
+    for study in (dataset.study, Study.load(STORED / "study.toml")):
+        assert study.scene(0).cracks == specimen.scene.cracks
+
+
+def test_findings_open_whole():
+    outcome = Outcome.of("run", STORED, json.loads((STORED / "findings.json").read_bytes()))
+    assert outcome.verdict == "1 indication; 1.75 mm deep (1.55 to 1.98)"

@@ -1,0 +1,148 @@
+"""Feeds damaged files to the readers, under a cap on memory and on the time for each.
+
+    python -m validation.fuzz --minutes 10 --finds out/finds [KIND...]
+
+A file may be read or refused. Any other error, a crash or a hang is a find, and is kept.
+"""
+
+import argparse
+import contextlib
+import faulthandler
+import random
+import resource
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+import tifffile
+
+from eddyscope.core import Field, InputError, Recording
+from eddyscope.formats import describe, write_field, write_recording
+
+_MOST_BYTES, _MOST_SECONDS = 4 * 2**30, 20
+_FRAMES = 290.5 + np.arange(60).reshape(3, 4, 5)
+_FIELD = Field(
+    points=np.eye(3), values={"T": np.ones((3, 2))}, times=np.r_[0.0, 1], changing=("T",)
+)
+_WORDS = [
+    *(mark.encode() for mark in ',;\t \n\r"%@=()-.e'),
+    *(
+        b"nan",
+        b"1e999",
+        b"9" * 30,
+        b"Frame 1",
+        b"\xff\xfe",
+        b"\xff" * 4,
+        b"\0" * 4,
+        b"\xff\xff\xff\x7f",
+    ),
+]
+
+
+def _matrix(separator: str) -> str:
+    rows = ["\n".join(separator.join(map(str, row)) for row in frame) for frame in _FRAMES]
+    return "".join(f"Units = C\nTime = 1:10:00:0{n}.5\n\n{own}\n" for n, own in enumerate(rows))
+
+
+def _flir(path: Path) -> None:
+    camera = bytearray(b"\2\0".ljust(0x390, b"\0"))
+    struct.pack_into("<6f4xf", camera, 0x20, 0.9, 1, 293, 293, 293, 1, 0.5)
+    struct.pack_into("<3f12x5f", camera, 0x58, 2e4, 1500, 1, 0.006, 0.012, -0.002, -0.006, 1.9)
+    struct.pack_into("<if", camera, 0x308, -7000, 0.012)
+    image = struct.pack("<3H26x", 2, 5, 4) + (60 * _FRAMES[0]).astype("<u2").tobytes()
+    places = [(1, 128, len(image)), (32, 128 + len(image), len(camera))]
+    directory = b"".join(struct.pack(">H10x2I12x", *own) for own in places)
+    path.write_bytes(
+        2 * (struct.pack(">4s16x3I32x", b"FFF", 100, 64, 2) + directory + image + camera)
+    )
+
+
+def _matlab(path: Path) -> None:
+    frames = {f"Frame{n}": own for n, own in enumerate(_FRAMES)}
+    scipy.io.savemat(path, frames | {"run": {"T": _FRAMES, "time": [0, 1, 2]}})
+
+
+_COMSOL = "% Dimension: 2\n% Nodes: 2\n% Length unit: mm\n"
+_SEEDS: dict[str, Callable[[Path], object]] = {
+    "frames.csv": lambda path: path.write_text(_matrix(";")),
+    "table.csv": lambda path: path.write_text("id,x (mm),y (mm),T:0,T:1\na,1,2,3,4\nb,5,6,7,8\n"),
+    "comsol.txt": lambda path: path.write_text(
+        f"{_COMSOL}% x y T (K) @ t=0 T (K) @ t=1\n0 1 2.5 3\n4 5 6 7\n"
+    ),
+    "sections.txt": lambda path: path.write_text(
+        f"{_COMSOL}% Coordinates\n0 1\n2 3\n% Elements (edges)\n1 2\n% Data (T (K))\n4\n5\n"
+    ),
+    "flir.seq": _flir,
+    "matlab.mat": _matlab,
+    "pages.tif": lambda path: tifffile.imwrite(path, _FRAMES, photometric="minisblack"),
+    "array.npy": lambda path: np.save(path, _FRAMES),
+    "recording.npz": lambda path: write_recording(Recording(frames=_FRAMES), path),
+    "recording.h5": lambda path: write_recording(Recording(frames=_FRAMES), path),
+    **dict.fromkeys(["mesh.vtu", "mesh.vtk", "mesh.pvd"], lambda path: write_field(_FIELD, path)),
+}
+
+
+def _mutated(seed: bytes, draw: random.Random) -> bytes:
+    content = bytearray(seed)
+    for _ in range(draw.choice([1, 1, 2, 4, 16])):
+        start, other = (draw.randrange(len(content) + 1) for _ in range(2))
+        word = draw.choice([draw.randbytes(1), draw.choice(_WORDS), content[other : other + 40]])
+        content[start : start + draw.choice([len(word), len(word), 0, 1, 30])] = word
+    return bytes(content[: draw.choice([None] * 9 + [draw.randrange(len(content) + 1)])])
+
+
+def _fuzz(path: Path, seconds: float, finds: Path) -> None:
+    """The file at `path` is the one that was being read if the process dies."""
+    resource.setrlimit(resource.RLIMIT_AS, (_MOST_BYTES, _MOST_BYTES))
+    warnings.simplefilter("ignore")
+    _SEEDS[path.name](path)
+    seed, draw, places, count = path.read_bytes(), random.Random(), set[object](), 0
+    end = time.process_time() + seconds
+    while time.process_time() < end:
+        path.write_bytes(content := _mutated(seed, draw))
+        faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
+        try:
+            with contextlib.suppress(InputError):
+                describe(path)
+        except Exception as error:
+            if (place := traceback.extract_tb(error.__traceback__)[-1][:2]) not in places:
+                places.add(place)
+                (finds / f"{len(places)}-{path.name}").write_bytes(content)
+                print(f"{path.name}: {error!r} at {place}")
+        count += 1
+    print(f"{path.name}: {count:,} files, {len(places)} errors")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", help=f"Some of: {', '.join(_SEEDS)}.")
+    parser.add_argument("--minutes", type=float, default=10, help="Of one core, for each kind.")
+    parser.add_argument("--finds", type=Path, required=True)
+    parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
+    asked = parser.parse_args()
+    if asked.child:
+        _fuzz(asked.child, 60 * asked.minutes, asked.finds)
+        return
+    asked.finds.mkdir(parents=True, exist_ok=True)
+    for kind in asked.kinds or _SEEDS:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / kind
+            options = f"--minutes={asked.minutes}", f"--finds={asked.finds}", f"--child={path}"
+            if subprocess.run(
+                [sys.executable, "-m", __spec__.name, *options], check=False
+            ).returncode:
+                (asked.finds / f"crash-{kind}").write_bytes(path.read_bytes())
+                print(f"{kind}: a crash or a hang", flush=True)
+    sys.exit(any(asked.finds.iterdir()))
+
+
+if __name__ == "__main__":
+    main()
