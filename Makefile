@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PEERS ?= .peers
 
-.PHONY: demo test validate operator-speed spectral-peer install
+.PHONY: demo test validate operator-speed spectral-peer flir-peer install
 
 demo: $(INSTALLED)
 	$(BIN)/eddyscope demo --out out/demo
@@ -23,6 +23,11 @@ operator-speed: $(PEERS)/.installed
 
 spectral-peer: $(PEERS)/.installed
 	PYTHONPATH=src $(PEERS)/bin/python -m validation.spectral_peer
+
+# flirpy asks for an older NumPy and for camera drivers, and its reader needs neither.
+flir-peer: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target out/flirpy flirpy==0.6.2 tqdm
+	PYTHONPATH=out/flirpy $(BIN)/python -m validation.flir_peer
 
 install: $(INSTALLED)
 

@@ -110,6 +110,7 @@ def test_an_empty_cell_is_nan_and_whole_numbers_are_counts(tmp_path):
     [
         ([*FRAMES[0], FRAMES[1, 0, :2]], "2 numbers on line 4"),
         ([FRAMES[0, 0], [1.5, "#VALUE!", 2, 3, 4], FRAMES[0, 2]], "'#VALUE!'"),
+        ([["about 1.5", 2, 3, 4, 5], *FRAMES[0]], "'about 1.5'"),
         ([*FRAMES[0], [1.5, "#VALUE!", 2, 3, 4]], "'#VALUE!'"),
         ([*FRAMES[0], "", *FRAMES[1], "", *FRAMES[2, :2]], "not images of one size"),
         (["ImageHeight=4", *FRAMES[0]], "size in its header"),
@@ -204,7 +205,7 @@ def test_a_table_that_would_mislead_is_refused(tmp_path, text, words):
 
 
 def test_tables_without_coordinates_or_without_a_header(tmp_path):
-    (path := tmp_path / "a.csv").write_text("size,signal,gain\n1,20,3\n2,35,3\n")
+    (path := tmp_path / "a.csv").write_text("size,signal,gain\n1,20,3\n2,35,3\nTotal,55,\n")
     assert describe(path) == {
         "kind": "arrays",
         "shapes": {n: [2] for n in ("size", "signal", "gain")},

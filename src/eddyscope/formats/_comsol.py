@@ -14,7 +14,7 @@ from eddyscope.formats._labels import as_series, in_metres, metres_in, name_and_
 from eddyscope.formats._numbers import Block, blocks_in, matrix_of, misplaced_word, not_a_number
 from eddyscope.formats._refusals import cut_short
 
-_SETTING = re.compile(r"\W*%\s*(Dimension|Nodes|Expressions|Length unit)[:,;\s]+([^,;\t]*)")
+_SETTING = re.compile(r"\W*%\s*(Dimension|Nodes|Expressions|Length unit)[:,;\s\"]+([^,;\t]*)")
 _VTK_TYPES = {"triangles": 5, "tetrahedra": 10, "edges": 3, "lines": 3, "segments": 3}
 _DATA = re.compile(r"Data \((.*)\)")
 
@@ -25,8 +25,9 @@ def is_comsol(first_lines: list[str]) -> bool:
 
 def read_comsol(path: Path) -> Field:
     blocks = list(blocks_in(lines_of(path)))
+    row = next((block.rows[0] for block in blocks if block.rows), "")
     for title in (title for block in blocks for title in block.titles):
-        if "%" not in title[:3] and (word := misplaced_word(title) or _complex(title)):
+        if "%" not in title[:3] and (word := misplaced_word(title, row) or _complex(title)):
             raise not_a_number(path, word)
     if not (blocks := [block for block in blocks if block.rows]):
         raise cut_short(path, "it has a header and no rows")

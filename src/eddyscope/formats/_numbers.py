@@ -69,10 +69,13 @@ def cells_of(line: str, most: int = -1) -> list[str]:
     return [cell.strip(" '") for cell in cells[: most if most > 0 else None]] or [""]
 
 
-def misplaced_word(line: str) -> str | None:
-    """The cell that keeps a line, most of which is numbers, from being a row of them."""
-    words = [cell for cell in cells_of(line) if cell and not is_number(cell)]
-    return words[0] if 0 < 2 * len(words) < len(cells_of(line)) - 1 else None
+def misplaced_word(line: str, row: str) -> str | None:
+    """The cell that keeps a line, which is otherwise like `row`, from being a row of numbers."""
+    separator = _separator(_unquoted(row))
+    cells = _unquoted(line).strip(f"{separator} ").split(None if separator == " " else separator)
+    words = [cell for cell in map(str.strip, cells) if cell and not is_number(cell)]
+    alike = abs(len(cells) - len(cells_of(row))) <= 1
+    return words[0] if alike and 0 < 2 * len(words) < len(cells) - 1 else None
 
 
 def matrix_of(path: Path, block: Block) -> Array:

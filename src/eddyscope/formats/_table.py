@@ -22,6 +22,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BLANK = {"", "na", "n/a", "nan", "#n/a", "-", "null", "none"}
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "hit", "found"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "miss", "missed"}
+_TOTAL = re.compile(r"(grand )?(total|sum|summe|gesamt|mean|average|mittelwert):?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -127,6 +128,8 @@ def _table(
 ) -> Table:
     plain, columns = list(map(_plain, header)), {}
     rows = [(line, row) for line, row in rows if row != header and not row[0].startswith("# ")]
+    while rows and _TOTAL.fullmatch(next(filter(None, rows[-1][1]))):
+        rows.pop()
     if not rows:
         raise InputError(f"{path} has no rows under its header.\nAdd them.")
     for line, row in rows:

@@ -93,17 +93,16 @@ def _parts_frames(titles: list[str], first: list[str]) -> bool:
 
 
 def _parts(path: Path, blocks: Iterable[Block]) -> Iterator[_Frame]:
-    titles, width = list[str](), 0
+    titles, row = list[str](), ""
     for block in blocks:
         # A date or a count on a line of its own is a title.
         while block.rows and len(cells_of(block.rows[0], 2)) == 1:
             block.titles.append(block.rows.pop(0))
             block.first_line += 1
         titles += block.titles
-        width = len(cells_of(block.rows[0])) if block.rows else width
-        for title in block.titles:
-            if (word := misplaced_word(title)) and abs(len(cells_of(title)) - width) <= 1:
-                raise not_a_number(path, word)
+        row = block.rows[0] if block.rows else row
+        for word in filter(None, (misplaced_word(title, row) for title in block.titles)):
+            raise not_a_number(path, word)
         if block.rows:
             yield _Frame(titles, block.first_line, _without_indices(matrix_of(path, block)))
             titles = []
