@@ -118,6 +118,16 @@ def test_a_mesh_that_changes_in_time_is_kept_whole_or_refused(run, tmp_path):
     assert run("convert", tmp_path / "a.pvd", tmp_path / "b.pvd").status == 0
     assert len(read_field(tmp_path / "b.pvd").at(1).points) == 3
     assert "End the name with .pvd" in run("convert", tmp_path / "a.pvd", tmp_path / "b.vtu").err
-    (tmp_path / "b" / "0001.vtu").rename(tmp_path / "b" / "mine.vtu")
+    (tmp_path / "b" / "0001.vtu").unlink()
     assert "which is missing" in run("info", tmp_path / "b.pvd").err
-    assert "holds something else" in run("convert", tmp_path / "a.pvd", tmp_path / "b.pvd").err
+
+
+def test_a_series_replaces_its_own_steps_and_nothing_else(run, tmp_path):
+    theirs = [tmp_path / "run" / f"000{n}.vtu" for n in range(2)]
+    for path in theirs:
+        write_field(Field(points=np.eye(3)), path)
+    for _ in range(3):
+        assert run("convert", theirs[1], tmp_path / "run.pvd").status == 0
+        assert len(files := set((tmp_path / "run").iterdir())) == 3
+        assert files > set(theirs)
+    assert len(read_field(tmp_path / "run.pvd").points) == 3

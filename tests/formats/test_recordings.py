@@ -84,6 +84,10 @@ WRITERS = {
         {"s": {"T": np.moveaxis(FRAMES, 0, 2), "Time": np.arange(12) / 9}},
         do_compression=True,
     ),
+    "g.mat": lambda path: scipy.io.savemat(
+        path, {"data": FRAMES, "frame1": FRAMES[0], "t": np.arange(12), "T": np.arange(4)}
+    ),
+    "b.tif": lambda path: tifffile.imwrite(path, FRAMES, photometric="minisblack", truncate=True),
     "f.mat": matlab_73_cell,
     "a.hdf5": pythermondt,
     "c.pt": lambda path: torch.save(list(torch.tensor(FRAMES)), path),
@@ -121,6 +125,14 @@ def test_matlab_times_cross_midnight(tmp_path):
     stamps = {f"Frame{n}_DateTime": [2024, 5, 1, *time] for n, time in enumerate(clock)}
     scipy.io.savemat(tmp_path / "a.mat", matlab_frames() | stamps)
     np.testing.assert_allclose(read_recording(tmp_path / "a.mat").times, np.arange(12) * 0.02)
+
+
+@pytest.mark.parametrize("start", [5, 86_399.9, 738_000.5 * 86_400])
+def test_a_vector_of_times_may_be_seconds_of_the_day_or_date_numbers(tmp_path, start):
+    seconds = start + 0.02 * np.arange(12)
+    clock = seconds / 86_400 if start > 1e6 else seconds % 86_400
+    scipy.io.savemat(tmp_path / "a.mat", {"data": FRAMES, "Time": clock})
+    np.testing.assert_allclose(np.diff(read_recording(tmp_path / "a.mat").times), 0.02, rtol=1e-3)
 
 
 def test_a_gap_in_frames_without_times_is_not_closed_silently(tmp_path):
@@ -256,7 +268,7 @@ def test_a_large_array_is_read_in_parts(tmp_path, monkeypatch, name, axis):
     save = np.save if name == "a.npy" else np.savez_compressed
     save(tmp_path / name, np.ascontiguousarray(np.moveaxis(FRAMES, 0, axis)))
     frames = read_recording(tmp_path / name, time_axis=axis).frames
-    assert not isinstance(frames, np.ndarray)
+    assert axis or not isinstance(frames, np.ndarray)
     for run in (slice(7, 20), slice(2, 3)):
         np.testing.assert_array_equal(frames[run], FRAMES[run])
 

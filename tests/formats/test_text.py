@@ -42,7 +42,7 @@ PLAIN = {"marks": ",.", "encoding": "utf-8", "newline": "\n", "trailing": False}
 PLAIN |= {"title": [], "ending": [""]}
 
 
-@given(STYLES, st.sampled_from(["", "Frame {}"]))
+@given(STYLES, st.sampled_from(["", "Frame {}", "-----", "# New slice"]))
 def test_frames_in_one_file_read_alike_however_it_is_saved(tmp_path_factory, style, between):
     rows = [row for n, frame in enumerate(FRAMES) for row in (between.format(n), *frame)]
     path = save(tmp_path_factory.mktemp("one") / "é 1.CSV", rows, style)
@@ -88,6 +88,14 @@ def test_a_folder_of_researchirs_frames_is_in_order_across_midnight(tmp_path_fac
         (["Units = Temperature (F)", *(FRAMES[0] * 1.8 + 32)], "celsius"),
         ([["", *range(5)], *([n, *row] for n, row in enumerate(FRAMES[0]))], None),
         ([range(5), *FRAMES[0]], None),
+        (
+            [
+                ["", *(f"V{n}" for n in range(5))],
+                *([n + 1, *row] for n, row in enumerate(FRAMES[0])),
+            ],
+            None,
+        ),
+        (["Units: counts, f = 25 kHz", "Unit under test: F-22", *FRAMES[0]], "counts"),
         ([[f"Column{n}" for n in range(5)], *FRAMES[0]], None),
         ([FRAMES[0, 0], "", FRAMES[0, 1], ",,,,", FRAMES[0, 2]], None),
     ],
@@ -99,7 +107,7 @@ def test_what_programs_put_around_a_frame_is_not_taken_for_it(tmp_path, rows, un
 
 
 def test_an_empty_cell_is_nan_and_whole_numbers_are_counts(tmp_path):
-    (path := tmp_path / "a.csv").write_text(";2;3;4\n5;;NaN;8\n9;10;11;\n")
+    (path := tmp_path / "a.csv").write_text(";2;3;4\n5;#N/A;NaN;8\n9;10;11;\n")
     expected = [[np.nan, 2, 3, 4], [5, np.nan, np.nan, 8], [9, 10, 11, np.nan]]
     np.testing.assert_array_equal(read_recording(path).frames[:][0], expected)
     assert read_recording(save(path, FRAMES[0].round(), PLAIN)).in_counts
@@ -135,6 +143,27 @@ def test_a_folder_with_two_series_or_a_gap_or_another_size_says_so(tmp_path):
     (tmp_path / "run1_5.tif").unlink()
     with pytest.raises(InputError, match="lacks frames after run1_4"):
         read_recording(tmp_path, variable="run1")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["f_23-59-59-500", "f_23-59-59-900", "f_00-00-00-300", "f_00-00-00-700"],
+        ["t_0.9s", "t_0.95s", "t_1.0s", "t_1.05s"],
+        ["f_8_100ms", "f_9_120ms", "f_10_140ms", "f_11_160ms"],
+    ],
+)
+def test_frames_that_are_named_by_their_time_are_in_its_order(run, tmp_path, names):
+    for name, frame in zip(names, FRAMES, strict=False):
+        np.save(tmp_path / f"{name}.npy", frame)
+    np.testing.assert_array_equal(read_recording(tmp_path).frames[:], FRAMES[:4])
+    assert "being read" in run("convert", tmp_path, tmp_path / f"{names[0]}.npy").err
+
+
+def test_a_frame_rate_keeps_a_gap_that_the_stamps_show(tmp_path):
+    for n in (0, 1, 2, 4, 5):
+        save(tmp_path / f"{n}.txt", [f"Time = 10:00:0{n}", *FRAMES[0]], PLAIN)
+    assert read_recording(tmp_path, fps=10).times.tolist() == [0, 0.1, 0.2, 0.4, 0.5]
 
 
 def test_frames_that_share_the_stamp_of_a_coarse_clock_are_spread_evenly(tmp_path):
@@ -210,6 +239,8 @@ def test_tables_without_coordinates_or_without_a_header(tmp_path):
         "kind": "arrays",
         "shapes": {n: [2] for n in ("size", "signal", "gain")},
     }
+    path.write_text("x direction scan\nx/mm,y/mm,t,T\n1,2,0,300\n3,4,0,293.155\n")
+    assert read_field(path).channels(["t", "T"]).tolist() == [[0, 300], [0, 293.155]]
     np.savetxt(path, 1e3 * POINTS)
     np.testing.assert_allclose(read_field(path, length_unit="mm").points, POINTS)
     np.savetxt(path, np.c_[POINTS, POINTS[:, :2]], header="x y z U:0 U:1")

@@ -76,7 +76,9 @@ def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_pat
     )
     assert (status, " min" in err) == (0, True), err
     scores = json.loads(out)
-    assert [scores[name]["recordings"] for name in ("clean", "rough", "combined")] == [15] * 3
+    assert [scores[name]["recordings"] for name in ("clean", "rough", "10 kHz", "combined")] == [
+        15
+    ] * 4
     lone = scores["rough"]["open"]
     assert lone["found"] == lone["cracks"] >= lone["sized"] > 6
     # Thirty steps of training size nothing well, and the intervals have widened to match.

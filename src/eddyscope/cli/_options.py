@@ -15,7 +15,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask cluster
 Fps = Annotated[float | None, Option(help="Frames per second.")]
 PixelMm = Annotated[float | None, Option(help="A pixel's width on the specimen.")]
 FrequencyKhz = Annotated[float | None, Option(help="The coil's frequency.")]
-Unit = Annotated[str | None, Option(help="Of the frames: kelvin, celsius or counts.")]
+Unit = Annotated[str | None, Option(help="Of the frames: kelvin, celsius, fahrenheit or counts.")]
 Variable = Annotated[str | None, Option(help="Which array of the file holds the frames.")]
 TimeAxis = Annotated[int | None, Option(help="That array's axis of time: 0, 1 or 2.")]
 LengthUnit = Annotated[

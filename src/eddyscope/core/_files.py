@@ -58,35 +58,11 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
-            _flush(partial)
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def replacing_folder(folder: Path) -> Iterator[Path]:
-    """As `replacing`, for a folder."""
-    partial, old = (folder.with_name(f".{folder.name}.{own}") for own in ("new", "old"))
-    with _writable(folder):
-        try:
-            for own in (partial, old):  # left by a run that was killed
-                shutil.rmtree(own, ignore_errors=True)
-            partial.mkdir(parents=True)
-            yield partial
-            for path in partial.iterdir():
-                _flush(path)
-            if folder.exists():
-                folder.rename(old)
-            partial.rename(folder)
-        finally:
-            for own in (partial, old):
-                shutil.rmtree(own, ignore_errors=True)
-
-
-def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
 
 
 def require_other(target: PathLike, *sources: PathLike, what: str) -> None:

@@ -19,7 +19,8 @@ def times_of(stamps: Sequence[float | None], *, of_day: bool = False) -> NDArray
     """
     if not stamps or None in stamps:
         return None
-    seconds = np.unwrap(stamps, period=_DAY) if of_day else np.array(stamps, dtype=float)
+    seconds = np.array(stamps, dtype=float)
+    seconds = np.unwrap(seconds, period=_DAY) if of_day else seconds
     steps = np.diff(seconds := seconds - seconds[0])
     if not np.isfinite(seconds).all() or (len(steps) and not steps.any()):
         return None
@@ -28,7 +29,8 @@ def times_of(stamps: Sequence[float | None], *, of_day: bool = False) -> NDArray
         line = np.polyfit(numbers, seconds, 1)
         if np.abs(np.polyval(line, numbers) - seconds).max() <= np.median(steps[steps > 0]):
             seconds = line[0] * numbers
-    return np.round(seconds, 6)
+    # The difference of two large stamps ends in rounding.
+    return np.round(seconds, 6) if abs(stamps[0] or 0) > 1 else seconds
 
 
 def check_unbroken(path: Path, names: Sequence[str], numbers: Sequence[int]) -> None:
@@ -39,3 +41,12 @@ def check_unbroken(path: Path, names: Sequence[str], numbers: Sequence[int]) -> 
             f"{path} lacks frames after {names[int(np.argmax(steps))]}, and holds no frame times.\n"
             "Export the whole recording again, or export it with its times."
         )
+
+
+def frame_numbers(times: NDArray[np.float64] | None, count: int) -> NDArray[np.float64]:
+    """From 0, passing over those that the times clearly show to be missing."""
+    if times is not None and times.shape == (count,) and count > 3 and np.all(np.diff(times) > 0):
+        steps = np.diff(times) / np.median(np.diff(times))
+        if np.abs(steps - steps.round()).max() < 0.2 and steps.min() > 0.5:
+            return np.r_[0, np.cumsum(steps.round())]
+    return np.arange(count, dtype=float)

@@ -94,8 +94,9 @@ def _spaced(heading: str) -> list[str]:
     labels: list[str] = []
     for word in heading.split():
         last = labels[-1] if labels else ""
-        goes_on = last.endswith(("@", ",", ":")) or last.count("(") > last.count(")")
+        goes_on = last.endswith(("@", ",", ":", ";")) or last.count("(") > last.count(")")
         is_unit = word[0] == "(" and " " not in last and word.endswith(")")
+        is_unit |= word == "s" and " @ t=" in last
         if labels and (goes_on or is_unit or word == "@"):
             labels[-1] += f" {word}"
         else:

@@ -53,6 +53,7 @@ class LazyArray:
     take: Callable[[tuple[slice, ...]], Array]
     in_order: bool = False  # whether it is quick only from its start to its end
     time_axis: int | None = None  # where the file tells it
+    times: Array | None = None
 
     def __getitem__(self, run: slice, /) -> Array:
         return self.along(0)[run]

@@ -36,7 +36,8 @@ def convert(
         write_aletheia(Dataset(source), Path(target), heat_source=heat_source, progress=progress)
         return
     content = read_any(source, length_unit=length_unit, **options)
-    require_other(target, source, what="copy")
+    frames = Path(source).iterdir() if Path(source).is_dir() else ()
+    require_other(target, source, *frames, what="copy")
     if isinstance(content, Field):
         write_field(content, target)
     elif isinstance(content, Recording):

@@ -1,5 +1,6 @@
 """A folder with a file for each frame. Stray files are passed over."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,11 +17,15 @@ from eddyscope.formats._content import Array, LazyFrames, check_distinct, check_
 from eddyscope.formats._flir import stamp_of as flir_stamp
 from eddyscope.formats._text_frames import stamp_of as text_stamp
 
+_log = logging.getLogger(__name__)
+
 _STAMPS: dict[str, Callable[[Path], float | None]] = {
     **dict.fromkeys([".csv", ".txt", ".asc", ".tsv", ".dat"], text_stamp),
     ".fff": flir_stamp,
     **dict.fromkeys([".tif", ".tiff", ".npy"], lambda _: None),
 }
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+(?=[^0-9]*$))?")  # the last may have decimals
+_CLOCK = re.compile(r"(?<![0-9])([01][0-9]|2[0-3])[-_.]?[0-5][0-9][-_.]?[0-5][0-9][-_.][0-9]{3}\b")
 _STRAYS = 0.25  # a series shorter than this share of the longest is no recording
 
 
@@ -58,8 +63,8 @@ def read_frame_folder(
     return Recording(frames=frames, unit=opened[0].unit, times=times)
 
 
-def _numbers(path: Path) -> tuple[int, ...]:
-    return tuple(map(int, re.findall("[0-9]+", path.stem)))
+def _numbers(path: Path) -> tuple[float, ...]:
+    return tuple(float(own) if "." in own else int(own) for own in _NUMBER.findall(path.stem))
 
 
 def _series(folder: Path, wanted: str | None) -> list[Path]:
@@ -68,7 +73,7 @@ def _series(folder: Path, wanted: str | None) -> list[Path]:
     for path in folder.iterdir():
         numbered = path.suffix.lower() in _STAMPS and _numbers(path) and path.name[0] not in ".~"
         if numbered and path.is_file():
-            series[re.sub("[0-9]+", "#", path.name).casefold()].append(path)
+            series[(_NUMBER.sub("#", path.stem) + path.suffix).casefold()].append(path)
     if not series:
         raise InputError(
             f"{folder} holds no numbered frames, and is not a dataset.\n"
@@ -90,25 +95,33 @@ def _series(folder: Path, wanted: str | None) -> list[Path]:
             "Pass --variable with the start of the names of one."
         )
     check_distinct(folder, (f"frame {'-'.join(map(str, _numbers(own)))}" for own in named[name]))
-    return sorted(named[name], key=_numbers)
+    if passed := sorted(n for n, own in named.items() if n != name and len(own) > 1):
+        _log.warning("In %s, %s is read and %s passed over.", folder, name, ", ".join(passed[:8]))
+    paths = sorted(named[name], key=_numbers)
+    hours = [int(clock[1]) if (clock := _CLOCK.search(path.stem)) else -1 for path in paths]
+    if (hours[0], hours[-1], set(hours)) == (0, 23, {0, 23}):  # the names pass midnight
+        return paths[hours.index(23) :] + paths[: hours.index(23)]
+    return paths
 
 
 def _runs(paths: list[Path]) -> dict[str, list[Path]]:
     """By their names without the last number. `run1_0` and `run2_0` start two; a clock does not."""
     runs = defaultdict[str, list[Path]](list)
     for path in paths:
-        runs[re.sub("[0-9]+(?=[^0-9]*$)", "*", path.stem) + path.suffix.lower()].append(path)
+        start, end = [*_NUMBER.finditer(path.stem)][-1].span()
+        runs[f"{path.stem[:start]}*{path.stem[end:]}{path.suffix.lower()}"].append(path)
     lasts = [sorted(_numbers(path)[-1] for path in own) for own in runs.values()]
-    counted = all(own[0] <= 1 and own[-1] - own[0] < 2 * len(own) for own in lasts)
+    counted = all(own[-1] - own[0] < 2 * len(own) for own in lasts)
     if len(runs) == 1 or (counted and len(runs) < len(paths)):
         return runs
-    return {re.sub("[0-9]+", "*", paths[0].name): paths}
+    return {_NUMBER.sub("*", paths[0].stem) + paths[0].suffix: paths}
 
 
 def _check_numbers(folder: Path, paths: list[Path]) -> None:
-    """Numbers that rise by multiples of one step count frames. Others are readings of a clock."""
+    """Whole numbers that mostly rise by one step count frames. Others are a clock's."""
     columns = [own for own in zip(*map(_numbers, paths), strict=True) if len(set(own)) > 1]
-    if len(columns) == 1:
-        steps = {b - a for a, b in pairwise(columns[0])}
-        if all(step % min(steps) == 0 for step in steps):
-            check_unbroken(folder, [path.name for path in paths], columns[0])
+    if columns and all(isinstance(number, int) for number in columns[0]):
+        steps = [b - a for a, b in pairwise(columns[0])]
+        least = min(steps)
+        if least > 0 and 2 * steps.count(least) >= len(steps) and not any(s % least for s in steps):
+            check_unbroken(folder, [path.name for path in paths], list(map(int, columns[0])))

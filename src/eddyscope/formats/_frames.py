@@ -8,10 +8,11 @@ import numpy as np
 
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._recording import Frames, Recording
+from eddyscope.formats._clock import times_of
 from eddyscope.formats._content import Array, LazyArray, LazyFrames, Stacks, listing, whole
-from eddyscope.formats._refusals import check_frames, in_colour
+from eddyscope.formats._refusals import check_fits, check_frames, in_colour
 
-# Names in lower case, without spaces or underscores; and each one's unit in seconds.
+# Names in lower case, without spaces or underscores, and each one's unit in seconds. `T` is none.
 _TIMES = {"time": 1, "times": 1, "t": 1, "timess": 1, "timems": 1e-3, "timesms": 1e-3}
 _RATES = "fps", "framerate"
 _TABLE = "lookuptable"
@@ -32,7 +33,7 @@ def picked(path: Path, arrays: Stacks, variable: str | None, time_axis: int | No
     if len(array.shape) > 3:
         array = whole(array).reshape(_squeezed(array.shape))
     beside = {
-        key.lower().replace("_", "").replace(" ", ""): own
+        key if len(key) == 1 else key.lower().replace("_", "").replace(" ", ""): own
         for full, own in arrays.items()
         for parent, _, key in [full.rpartition("/")]
         if parent == folder and math.prod(own.shape) == max(own.shape, default=1)
@@ -41,16 +42,28 @@ def picked(path: Path, arrays: Stacks, variable: str | None, time_axis: int | No
     axis = _time_axis(path, array, clocks) if time_axis is None else time_axis
     if not -3 <= axis <= 2:
         raise InputError(f"--time-axis is {axis}, and {path} has three axes. Pass 0, 1 or 2.")
+    if isinstance(array, LazyArray) and array.in_order and axis % 3:
+        check_fits(path, name, array.shape, array.dtype.itemsize)
+        array = whole(array)
     frames: Frames = (
         array.along(axis) if isinstance(array, LazyArray) else np.moveaxis(array, axis, 0)
     )
     check_frames(path, frames.shape)
     count = frames.shape[0]
-    times = [own.astype(float) - own[0] for own in clocks if len(own) == count > 0]
+    stated = [array.times if isinstance(array, LazyArray) else None]
+    stated += [_seconds(own) for own in clocks if len(own) == count > 0]
+    times = [own for own in stated if own is not None]
     rates = [float(whole(beside[key]).flat[0]) for key in _RATES if key in beside]
     times += [np.arange(count) / rate for rate in rates if 0 < rate < math.inf]
     recording = Recording(frames=frames, times=next(iter(times), None))
     return _looked_up(path, recording, whole(beside[_TABLE])) if _TABLE in beside else recording
+
+
+def _seconds(clock: Array) -> Array | None:
+    """MATLAB's date numbers count days from the year 0."""
+    in_days = 700_000 < clock[0] < 800_000 and np.ptp(clock) < 0.01
+    stamps = (clock - clock[0]) * 86_400.0 if in_days else clock
+    return times_of(stamps.tolist(), of_day=bool(stamps.max() < 86_400))
 
 
 def _looked_up(path: Path, recording: Recording, table: Array) -> Recording:
@@ -65,6 +78,13 @@ def _looked_up(path: Path, recording: Recording, table: Array) -> Recording:
         return np.asarray(table[indices])
 
     return replace(recording, frames=LazyFrames(frames.shape, table.dtype, read), unit="kelvin")
+
+
+def from_fahrenheit(recording: Recording) -> Recording:
+    frames = recording.frames
+    dtype = np.result_type(frames.dtype, np.float32)
+    celsius = LazyFrames(frames.shape, dtype, lambda run: (frames[run].astype(dtype) - 32) / 1.8)
+    return replace(recording, frames=celsius, unit="celsius")
 
 
 def _name(path: Path, arrays: Stacks, wanted: str | None) -> str:
@@ -101,6 +121,8 @@ def _time_axis(path: Path, array: Array | LazyArray, clocks: list[Array]) -> int
     fitting = [axis for axis, size in enumerate(array.shape) if size in map(len, clocks)]
     if len(fitting) == 1:
         return fitting[0]
+    if array.dtype == np.uint8 and array.shape[2] in (3, 4) and min(array.shape[:2]) > 8:
+        raise in_colour(path)
     if path.suffix.lower() == ".mat":
         raise InputError(
             f"{path} holds an array of shape {array.shape}, and does not say which axis is time.\n"

@@ -58,7 +58,7 @@ def stored_array(path: Path, item: h5py.Dataset) -> Array | LazyArray:
         )
         unwritten = item.id.get_num_chunks() < chunks
     if unwritten and (len(item.shape) == 3 or item.nbytes > _SMALL):
-        raise cut_short(path, f"part of '{item.name[1:]}' was never written")
+        return LazyArray(item.shape, item.dtype, partial(_refuse, path, item.name))
     if item.nbytes <= _SMALL:
         return np.asarray(item[()])
     return LazyArray(item.shape, item.dtype, partial(_read, path, item.name))
@@ -106,6 +106,10 @@ def write_hdf5(recording: Recording, path: Path) -> None:
                 break
     if raw.failure:
         raise raw.failure
+
+
+def _refuse(path: Path, name: str, index: tuple[slice, ...]) -> Array:
+    raise cut_short(path, f"part of '{name[1:]}' was never written")
 
 
 def _read(path: Path, name: str, index: tuple[slice, ...]) -> Array:

@@ -6,16 +6,17 @@ The members of structs and cells are named by their paths. A cell of images is o
 import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
 import scipy.io
 
-from eddyscope.core._recording import Recording
 from eddyscope.formats._clock import check_unbroken, times_of
 from eddyscope.formats._content import (
     Array,
@@ -31,8 +32,8 @@ from eddyscope.formats._content import (
 from eddyscope.formats._hdf5 import stored_array
 from eddyscope.formats._refusals import check_holds, cut_short
 
-_FRAME = re.compile(r"frame_?(\d+)", re.IGNORECASE)
-_HEADER, _TAG = 128, 8  # bytes
+_FRAME = re.compile(r"((?:.*/)?frame)_?(\d+)", re.IGNORECASE)
+_HEADER, _TAG, _HEADING = 128, 8, 131_080  # bytes
 _NUMERIC = {
     "double",
     "single",
@@ -50,41 +51,50 @@ def read_matlab(path: Path) -> Content:
             arrays = dict(_members_73(path, "", file, 0))
     else:
         arrays = dict(_variables_5(path))
-    frames = {n: int(m[1]) for n in arrays if (m := _FRAME.fullmatch(n.rpartition("/")[2]))}
-    return _recording(path, arrays, frames) if frames else arrays
+    groups = defaultdict[str, dict[str, int]](dict)
+    for name, array in arrays.items():
+        if (parts := _FRAME.fullmatch(name)) and min(array.shape, default=0) > 1:
+            groups[parts[1]][name] = int(parts[2])
+    alone = not any(len(array.shape) > 2 for array in arrays.values())
+    for name, numbers in groups.items():
+        if len(numbers) > 1 or alone:
+            arrays[name] = _numbered(path, arrays, numbers)
+    return arrays
 
 
-def _recording(path: Path, arrays: Stacks, numbers: dict[str, int]) -> Recording:
+def _numbered(path: Path, arrays: Stacks, numbers: dict[str, int]) -> LazyArray:
     names = sorted(numbers, key=numbers.__getitem__)
     check_distinct(path, (f"Frame{number}" for number in numbers.values()))
-    check_same_size(path, ((name, arrays[name].shape) for name in names))
     times = times_of([_time_of_day(arrays.get(f"{name}_DateTime")) for name in names], of_day=True)
     if times is None:
         check_unbroken(path, names, sorted(numbers.values()))
-    dtype, first = np.result_type(*{arrays[n].dtype for n in names}), whole(arrays[names[0]])
-    frames = LazyFrames.one_by_one(len(names), first, lambda n: whole(arrays[names[n]]), dtype)
-    return Recording(frames=frames, times=times)
+    return replace(_stacked(path, {name: arrays[name] for name in names}), times=times)
+
+
+def _stacked(path: Path, named: Stacks) -> LazyArray:
+    check_same_size(path, ((name, own.shape) for name, own in named.items()))
+    images = list(named.values())
+    dtype = np.result_type(*{own.dtype for own in images})
+    frames = LazyFrames.one_by_one(len(images), whole(images[0]), lambda n: whole(images[n]), dtype)
+    return LazyArray(frames.shape, dtype, lambda at: frames[at[0]][:, *at[1:]], time_axis=0)
 
 
 def _time_of_day(stamp: Array | LazyArray | None) -> float | None:
-    """A stamp ends in hour, minute, second and millisecond."""
-    parts = np.empty(0) if stamp is None else whole(stamp).ravel()[-4:].astype(float)
-    return float(parts @ (3600, 60, 1, 1e-3)) if len(parts) == 4 else None
+    """A date, and then the hour, the minute, the second and perhaps the millisecond."""
+    parts = np.empty(0) if stamp is None else whole(stamp).ravel().astype(float)
+    units = (3600, 60, 1) if len(parts) == 6 else (3600, 60, 1, 1e-3)
+    return float(parts[-len(units) :] @ units) if len(parts) >= 4 else None
 
 
 def _cell(path: Path, name: str, parts: Sequence[Any], walk: Callable[[str, Any], Named]) -> Named:
     members = [list(walk(f"{name}/{n}", part)) for n, part in enumerate(parts, start=1)]
     images = [own[0][1] for own in members if len(own) == 1 and len(own[0][1].shape) == 2]
-    if not (len(images) == len(members) > 1 and all(min(own.shape) > 1 for own in images)):
+    all_images = len(images) == len(members) > 1 and all(min(own.shape) > 1 for own in images)
+    # A few matrices of several sizes are no recording.
+    if all_images and (len({own.shape for own in images}) == 1 or len(images) >= 8):
+        yield name, _stacked(path, {f"{name}{{{n}}}": own for n, own in enumerate(images, start=1)})
+    else:
         yield from (member for own in members for member in own)
-        return
-    if len({own.shape for own in images}) > 1 and len(images) < 8:  # too few to be a recording
-        yield from (member for own in members for member in own)
-        return
-    check_same_size(path, ((f"{name}{{{n}}}", own.shape) for n, own in enumerate(images, start=1)))
-    dtype = np.result_type(*{own.dtype for own in images})
-    frames = LazyFrames.one_by_one(len(images), whole(images[0]), lambda n: whole(images[n]), dtype)
-    yield name, LazyArray(frames.shape, dtype, lambda at: frames[at[0]][:, *at[1:]], time_axis=0)
 
 
 def _variables_5(path: Path) -> Named:
@@ -99,11 +109,11 @@ def _variables_5(path: Path) -> Named:
             places.append((file.tell() - _TAG, _TAG + size))
             if len(tag) < _TAG or not size or file.seek(size, io.SEEK_CUR) > path.stat().st_size:
                 raise cut_short(path, f"its variable {len(places)} runs past its end")
-        variables = scipy.io.whosmat(file)
-    if not variables:
+        variables = [(own, place) for place in places for own in _heading(file, header, *place)]
+    if not places:
         raise ValueError("it has no variables")
-    check_distinct(path, (name for name, _, _ in variables))
-    for (name, shape, kind), (start, size) in zip(variables, places, strict=True):
+    check_distinct(path, (name for (name, _, _), _ in variables))
+    for (name, shape, kind), (start, size) in variables:
         check_holds(path, f"'{name}'", int(np.prod(shape, dtype=object)), size)
         load = partial(_load_5, path, header, start, size, name)
         if _FRAME.fullmatch(name) and kind in _NUMERIC:
@@ -111,6 +121,15 @@ def _variables_5(path: Path) -> Named:
             yield name, LazyArray(shape, dtype, partial(lambda own, at: own()[at], load))
         elif kind in {*_NUMERIC, "struct", "cell"} and not name.startswith("__"):
             yield from _members_5(path, name, load(), 0)
+
+
+def _heading(file: IO[bytes], header: bytes, start: int, size: int) -> list[Any]:
+    """A variable's name, shape and class, unless it is an object such as a string or a table."""
+    file.seek(start)
+    try:
+        return list(scipy.io.whosmat(io.BytesIO(header + file.read(min(size, _HEADING)))))
+    except TypeError:
+        return []
 
 
 def _load_5(path: Path, header: bytes, start: int, size: int, name: str) -> Any:

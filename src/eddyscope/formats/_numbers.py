@@ -12,6 +12,7 @@ from eddyscope.formats._content import Array
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _WORDLESS = re.compile(r"[-+\d.,;|\t eE\"'nNaAiIfF]*")
+_NO_VALUE = re.compile(r"#?\bn/?a\b|\bnull\b|\bnone\b", re.IGNORECASE)
 _EMPTY = re.compile(r"[,;|\t \"']*")
 _LABEL = re.compile(r"\"?(frame|bild|image) ?\d+\"?(?=[,;\t]\"?[-\d])", re.IGNORECASE)
 _QUOTED = re.compile(r"\"([^\"]*)\"")
@@ -30,6 +31,12 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def as_row(line: str) -> str | None:
+    """The line if it is one of numbers, with NaN for the words that mean none."""
+    row = _NO_VALUE.sub("nan", line) if "n" in line or "N" in line else line
+    return row if _WORDLESS.fullmatch(row) and is_number(cells_of(row, 1)[0]) else None
+
+
 def blocks_in(lines: Iterable[str]) -> Iterator[Block]:
     """The last may have only titles."""
     titles, block = list[str](), None
@@ -39,10 +46,10 @@ def blocks_in(lines: Iterable[str]) -> Iterator[Block]:
             yield from [block] if block else []
             titles, block, line = [*titles, label[0]], None, line[label.end() :]
         empty = _EMPTY.fullmatch(line)
-        if not empty and _WORDLESS.fullmatch(line) and is_number(cells_of(line, 1)[0]):
+        if not empty and (row := as_row(line)):
             if block is None:
                 titles, block = [], Block(titles, number)
-            block.rows.append(line)
+            block.rows.append(row)
             continue
         yield from [block] if block else []
         block = None
@@ -79,7 +86,7 @@ def misplaced_word(line: str, row: str) -> str | None:
 
 
 def matrix_of(path: Path, block: Block) -> Array:
-    """An empty cell is NaN. Columns at either side that are all empty are left out."""
+    """An empty cell is NaN, but a wholly empty column at either side is left out."""
     rows = [_unquoted(row).replace("'", "") for row in block.rows]
     separator = _separator(max(rows[:3], key=len))
     if separator != ",":

@@ -22,6 +22,7 @@ _FORMAT_VERSION = 1
 _RECORDING, _FRAME_NAMES = "eddyscope_recording", ("kelvin", "celsius", "counts", "frames")
 _SCALARS = {"pixel_size": "pixel_m", "frequency": "frequency_hz", "pulse": "pulse_s"}
 _FIELD = "eddyscope_field"  # its notes, and before a slash its other parts
+_PARTS = "values", "cell_values", "constants"
 _LARGE = 100_000_000  # bytes, from which an array is read in parts
 
 
@@ -116,6 +117,9 @@ def _own_field(path: Path, stacks: Stacks) -> Field:
     arrays = {name: whole(array) for name, array in stacks.items()}
     notes = json.loads(arrays[_FIELD].tobytes())
     check_version(path, notes["format_version"], _FORMAT_VERSION)
+    named: dict[str, Any] = {
+        part: {name: arrays[member] for name, member in notes[part].items()} for part in _PARTS
+    }
     cells = [arrays.get(f"{_FIELD}/{name}") for name in ("connectivity", "types")]
     return Field(
         points=arrays["points"],
@@ -125,10 +129,7 @@ def _own_field(path: Path, stacks: Stacks) -> Field:
         grid_shape=notes["grid_shape"] and tuple(notes["grid_shape"]),
         changing=tuple(notes["changing"]),
         units=notes["units"],
-        **{
-            part: {name: arrays[member] for name, member in notes[part].items()}
-            for part in ("values", "cell_values", "constants")
-        },
+        **named,
     )
 
 
@@ -170,7 +171,7 @@ def write_npz_field(field: Field, path: Path) -> None:
 def _field_members(field: Field) -> Iterator[tuple[str, Any]]:
     """Values stand under their own names where they can, so that `numpy.load` finds them."""
     notes: dict[str, Any] = {key: getattr(field, key) for key in ("grid_shape", "changing")}
-    for part in ("values", "cell_values", "constants"):
+    for part in _PARTS:
         notes[part] = {}
         for number, (name, array) in enumerate(getattr(field, part).items()):
             plain = part == "values" and name.isprintable() and not {"/", "\\"} & set(name)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats
 from eddyscope.formats._content import Arrays, check_distinct
 from eddyscope.formats._labels import as_series, metres_in, name_and_unit
-from eddyscope.formats._numbers import is_number
+from eddyscope.formats._numbers import as_row, cells_of, is_number
 from eddyscope.formats._table import SEPARATORS, read_table, uncommented
 
 _AXIS = re.compile(
-    r"(?:(?:coordinate|position|pos)[-_ ]?)?([xyz])(?:[-_ ]coordinate)?(?:_(\w\w?))?"
+    r"(?:(?:coordinate|position|pos)[-_ ]?)?([xyz])(?:[-_ ]coordinate)?(?:[_/](\w\w?))?"
     r"|points[:_]([012])",
     re.IGNORECASE,
 )
@@ -37,11 +38,16 @@ def header_in(first_lines: list[str]) -> list[str] | None:
     """
     lines = [line[:100_000] for line in first_lines if line.strip(SEPARATORS)]
     for line, below in zip_longest(lines, lines[1:], fillvalue=""):
+        if as_row(line) and len(cells_of(line, 2)) > 1:
+            break
         for separator in SEPARATORS:
             names, cells = _cells(line, separator), _cells(below, separator)
             axes = {own[0] for name in names if (own := _axis(name))}
-            # Between spaces, a title may hold the word x.
-            placed = 0 in axes and (separator != " " or 1 in axes or _axis(names[0]))
+            # A title may hold the word x.
+            placed = 0 in axes and (
+                1 in axes or len(names) == len(cells) <= 2 * sum(map(is_number, cells))
+            )
+            placed &= not any(map(is_number, names))
             worded = {re.sub(r"[\d\W]", "", name) for name in names}
             over_numbers = (
                 separator != " "
@@ -63,7 +69,7 @@ def _cells(line: str, separator: str) -> list[str]:
 def read_point_table(path: Path, names: list[str]) -> Field | Arrays:
     """Columns of text are left out. Lengths whose unit is stated become metres."""
     check_distinct(path, names)
-    table = read_table(path, names)
+    table = replace(read_table(path, names), points_are_decimal=True)
     if not any(map(_axis, names)):
         return {name: table.numbers(name) for name in names if table.has_numbers(name)}
     axes = {name: own for name in names if (own := _axis(name))}

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,11 +12,10 @@ import numpy as np
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
-from eddyscope.core._files import replacing_folder, require_file, write_text
+from eddyscope.core._files import replacing, require_file, write_text
 from eddyscope.formats._content import Array
 from eddyscope.formats._vtk import read_vtk, write_vtk
 
-_STEP = re.compile(r"\d{4,}\.vtu")
 _NOTE = "eddyscope_steady"  # an attribute: the values that do not change
 
 
@@ -50,7 +51,8 @@ def _alike(first: Field, other: Field) -> bool:
 
     def fixed(own: Field) -> list[Array]:
         cells = vars(own.cells).values() if own.cells else ()
-        return [own.points, *cells, *own.cell_values.values()]
+        constants = [array for name, array in own.constants.items() if name != "TimeValue"]
+        return [own.points, *cells, *own.cell_values.values(), *constants]
 
     def shapes(own: Field) -> list[object]:
         return [(name, array.shape) for name, array in own.values.items()] + [*own.cell_values]
@@ -63,24 +65,34 @@ def _alike(first: Field, other: Field) -> bool:
 
 
 def write_pvd(field: Field, path: Path) -> None:
-    """Its steps lie in a folder of its name, which is replaced whole."""
-    folder = path.with_suffix("")
-    if folder.is_file() or (folder.exists() and not all(map(_is_step, folder.iterdir()))):
-        raise InputError(
-            f"{path} keeps its steps in {folder}, which holds something else.\nChoose another name."
-        )
+    """Steps go into a folder of its name. They get fresh names, so the old series stays whole."""
+    times = [0.0] if field.times is None else field.times.tolist()
+    endings = ("" if version == 1 else f"-{version}" for version in count(1))
+    series = ([f"{path.stem}/{n:04d}{end}.vtu" for n in range(len(times))] for end in endings)
+    names = next(own for own in series if not any((path.parent / name).exists() for name in own))
     steady = [str(n) for n, name in enumerate(field.values) if name not in field.changing]
     note = {_NOTE: "all" if field.times is None else " ".join(steady * (not field.steps))}
     root = ElementTree.Element("VTKFile", note, type="Collection", version="0.1")
-    listed = ElementTree.SubElement(root, "Collection")
-    with replacing_folder(folder) as partial:
-        for step, time in enumerate([0.0] if field.times is None else field.times.tolist()):
-            write_vtk(field.at(step), partial / (name := f"{step:04d}.vtu"))
-            place = f"{folder.name}/{name}"
-            ElementTree.SubElement(listed, "DataSet", timestep=repr(time), part="0", file=place)
-        path.unlink(missing_ok=True)  # its times would pass for those of the new steps
-    write_text(path, ElementTree.tostring(root, encoding="unicode") + "\n")
+    listed, unwanted = ElementTree.SubElement(root, "Collection"), names
+    try:
+        for step, (time, name) in enumerate(zip(times, names, strict=True)):
+            with replacing(path.parent / name) as partial:
+                write_vtk(field.at(step), partial)
+            ElementTree.SubElement(listed, "DataSet", timestep=repr(time), part="0", file=name)
+        earlier, unwanted = _own_steps(path), []
+        write_text(path, ElementTree.tostring(root, encoding="unicode") + "\n")
+        unwanted = [name for name in earlier if name not in names]
+    finally:
+        for name in unwanted:
+            with suppress(OSError):
+                (path.parent / name).unlink()
 
 
-def _is_step(path: Path) -> bool:
-    return path.name.startswith(".") or bool(_STEP.fullmatch(path.name))
+def _own_steps(path: Path) -> list[str]:
+    """Those that we wrote for the series at `path`."""
+    try:
+        root = ElementTree.parse(path).getroot()
+    except (OSError, ElementTree.ParseError):
+        return []
+    names = [entry.get("file", "") for entry in root.iter("DataSet") if _NOTE in root.attrib]
+    return [name for name in names if re.fullmatch(rf"{re.escape(path.stem)}/[-\d]+\.vtu", name)]

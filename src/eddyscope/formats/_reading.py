@@ -14,10 +14,11 @@ from eddyscope.core._field import Field
 from eddyscope.core._files import PathLike, require_file
 from eddyscope.core._recording import Recording, Unit
 from eddyscope.core._settings import MM
+from eddyscope.formats._clock import frame_numbers
 from eddyscope.formats._content import Array, Arrays, Content, LazyArray, LazyFrames, Stacks, whole
 from eddyscope.formats._flir import read_flir
 from eddyscope.formats._frame_folder import read_frame_folder
-from eddyscope.formats._frames import could_be_frames, picked
+from eddyscope.formats._frames import could_be_frames, from_fahrenheit, picked
 from eddyscope.formats._hdf5 import read_hdf5
 from eddyscope.formats._labels import in_metres
 from eddyscope.formats._matlab import read_matlab
@@ -48,6 +49,7 @@ _UNITS: dict[str, Unit] = {
     **dict.fromkeys(["celsius", "c", "°c", "degc"], "celsius"),
     "counts": "counts",
 }
+_FAHRENHEIT = "fahrenheit", "f", "°f", "degf"
 
 
 class RecordingOptions(TypedDict, total=False):
@@ -173,10 +175,12 @@ def _as_field(path: Path, arrays: Stacks) -> Field | None:
     shape = arrays[name].shape if name in arrays else ()
     if len(shape) != 2 or not (shape[0] and 1 <= shape[1] <= 3):
         return None
-    if any(array.shape[:1] != shape[:1] for array in arrays.values()):
+    others = [n for n, array in arrays.items() if array.shape[:1] != shape[:1]]
+    if any(len(arrays[n].shape) > 1 for n in others):
         return None
     values = {n: whole(a) for n, a in _in_memory(path, arrays, lambda _: True).items()}
-    return Field(points=np.array(values.pop(name), dtype=float), values=values)
+    constants = {n: values.pop(n) for n in others}
+    return Field(points=np.array(values.pop(name), float), values=values, constants=constants)
 
 
 def _as_recording(path: Path, content: Recording | Stacks, options: RecordingOptions) -> Recording:
@@ -207,14 +211,18 @@ def _as_recording(path: Path, content: Recording | Stacks, options: RecordingOpt
 def overridden(recording: Recording, options: RecordingOptions) -> Recording:
     count = recording.frames.shape[0]
     if fps := _positive(options.get("fps"), "--fps"):
-        recording = replace(recording, times=np.arange(count) / fps)
+        recording = replace(recording, times=frame_numbers(recording.times, count) / fps)
     if pixel := _positive(options.get("pixel_mm"), "--pixel-mm"):
         recording = replace(recording, pixel_size=pixel * MM)
     if frequency := _positive(options.get("frequency_khz"), "--frequency-khz"):
         recording = replace(recording, frequency=frequency * 1e3)
-    if (unit := options.get("unit")) is not None:
+    if (unit := options.get("unit")) is not None and unit.lower() in _FAHRENHEIT:
+        recording = recording if recording.unit else from_fahrenheit(recording)
+    elif unit is not None:
         if unit.lower() not in _UNITS:
-            raise InputError(f"--unit cannot be '{unit}'. {suggestion(unit, set(_UNITS.values()))}")
+            raise InputError(
+                f"--unit cannot be '{unit}'. {suggestion(unit, {*_UNITS.values(), _FAHRENHEIT[0]})}"
+            )
         recording = replace(recording, unit=_UNITS[unit.lower()])
     times = recording.times
     if times is not None and not (times.shape == (count,) and np.all(np.diff(times) > 0)):

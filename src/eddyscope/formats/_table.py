@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class Table:
     path: Path
     lines: list[int]  # each row's, in the file
     columns: dict[str, list[str]]
+    points_are_decimal: bool = False  # as in what a program writes
 
     def fault(self, name: str, row: int, cause: str) -> InputError:
         cell = self.columns[name][row]
@@ -54,9 +56,9 @@ class Table:
                 "among numbers with the other decimal mark.\n"
                 "Use one of them, and no thousands separators.",
             )
-        for rows in marks.values():
+        for rows in (marks[mark] for mark in ("," if self.points_are_decimal else ".,")):
             # Beside whole hundreds, 1,250 may be a thousand or a little over one.
-            whole = [abs(float(c)) for c in cells if c.lstrip("+-").isdecimal()]
+            whole = (abs(float(cell)) for cell in cells if cell.lstrip("+-").isdecimal())
             grouped = rows and all(_THOUSANDS.fullmatch(cells[row]) for row in rows)
             if grouped and 100 <= max(whole, default=0) < 1000:
                 raise self.fault(
@@ -107,15 +109,16 @@ def read_table(path: PathLike, names: Sequence[str], *, optional: Sequence[str] 
     text, wanted, seen = read_text(path), list(map(_plain, names)), list[list[str]]()
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+        filled, head = (own for own in rows if any(own[1])), list[list[str]]()
         try:
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+            for _, row in islice(filled, _MOST_TITLE_LINES):
+                if set(wanted) <= set(map(_plain, header := uncommented(row, separator))):
+                    return _table(path, [*names, *optional], header, list(filled))
+                head.append(row)
         except csv.Error:
             continue
-        rows = [(line, row) for line, row in rows if any(row)]
-        for place, (_, row) in enumerate(rows[:_MOST_TITLE_LINES]):
-            if set(wanted) <= set(map(_plain, header := uncommented(row, separator))):
-                return _table(path, [*names, *optional], header, rows[place + 1 :])
-        worded = (row for _, row in rows[:_MOST_TITLE_LINES] if separator != " ")
+        worded = (row for row in head if separator != " ")
         seen += [row for row in worded if not any(map(is_number, row))]
     header = [cell for cell in max(seen, key=lambda row: sum(map(bool, row)), default=[]) if cell]
     absent = next((n for n in names if _plain(n) not in map(_plain, header)), names[0])
@@ -138,10 +141,15 @@ def _table(
                 f"{path} has more cells on line {line} than in its header.\n"
                 "If its numbers have decimal commas, save it with semicolons between the cells."
             )
+    if len(rows) > 2 and len(rows[-1][1]) < min(len(row) for _, row in rows[:-1]):
+        raise InputError(
+            f"{path} has too few cells on its last line, {rows[-1][0]}.\n"
+            "It may be cut short. Copy it again, or fill in that line."
+        )
     for name in names:
-        if plain.count(_plain(name)) > 1:
+        if plain.count(_plain(name)) > 1 and header.count(name) != 1:
             raise InputError(f"{path} has several columns '{name}'.\nRename all but one.")
-        place = [*plain, _plain(name)].index(_plain(name))
+        place = header.index(name) if name in header else [*plain, _plain(name)].index(_plain(name))
         columns[name] = [row[place] if place < len(row) else "" for _, row in rows]
     return Table(path, [line for line, _ in rows], columns)
 

@@ -1,11 +1,13 @@
 """Frames as text: from FLIR's programs, from IRBIS, or as a spreadsheet saves a matrix."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from eddyscope.core._files import lines_of
 from eddyscope.core._recording import Recording, Unit
 from eddyscope.formats._clock import times_of
 from eddyscope.formats._content import Array, check_same_size
+from eddyscope.formats._frames import from_fahrenheit
 from eddyscope.formats._numbers import (
     Block,
     blocks_in,
@@ -23,8 +26,14 @@ from eddyscope.formats._numbers import (
     not_a_number,
 )
 
+_log = logging.getLogger(__name__)
+
 _MOST_TITLES = 500
-_UNIT = re.compile(r"^\W*(?:temp)?units?\b\W*(.*)|refl\. temp.*?\d\s*(\W?[CFK])\W*$", re.IGNORECASE)
+_UNIT = re.compile(
+    r"^\W*(?:temp)?units?\W*[=:,;\t]\W*([^,;\t]*)|refl\. temp.*?\d\s*(\W?[CFK])\W*$"
+    r"|^\W*temperatur\w* *[(\[](\W?[CFK])[)\]]",
+    re.IGNORECASE,
+)
 _SCALE = re.compile(r"(?<![a-z])(?:deg ?)?(c|k|f|celsius|kelvin|fahrenheit)(?![a-z])")
 _CLOCK = re.compile(r"^\W*time\b.*?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\W*$", re.IGNORECASE)
 _MILLISECONDS = re.compile(r"^(?:params\.)?(?:timestamp|ms)=(\d+(?:[.,]\d+)?)", re.IGNORECASE)
@@ -52,14 +61,11 @@ def read_text_frames(path: Path) -> Recording:
             "Copy or export it again."
         )
     values, scale = np.array([own.values for own in frames]), _scale(frames[0].titles)
-    if scale == "fahrenheit":
-        values = (values - 32) / 1.8
-    elif scale in (None, "counts") and _are_counts(values):
+    if scale in (None, "counts") and _are_counts(values):
         values = values.astype(np.int32)
-    units: dict[str | None, Unit] = {"fahrenheit": "celsius"}
-    units |= {own: own for own in ("celsius", "kelvin", "counts")}
     times = times_of([_stamp(own.titles) for own in frames], of_day=True)
-    return Recording(frames=values, unit=units.get(scale), times=times)
+    recording = Recording(frames=values, times=times)
+    return from_fahrenheit(recording) if scale == "fahrenheit" else replace(recording, unit=scale)
 
 
 def stamp_of(path: Path) -> float | None:
@@ -72,11 +78,10 @@ def _are_counts(values: Array) -> bool:
 
 
 def _frames(path: Path, blocks: Iterable[Block]) -> list[_Frame]:
-    """Frames are parted by titles, or by empty lines if that leaves most of them of one height."""
+    """Anything parts frames if that leaves most of them of one height, and otherwise titles do."""
     parts = list(_parts(path, blocks))
     [(height, count)] = Counter(len(own.values) for own in parts).most_common(1) or [(0, 0)]
-    titled = any(own.titles for own in parts[1:])
-    if not titled and height > 1 and count > max(len(parts) / 2, 1):
+    if height > 1 and count > max(len(parts) / 2, 1):
         return parts
     groups: list[list[_Frame]] = []
     for part in parts:
@@ -109,27 +114,37 @@ def _parts(path: Path, blocks: Iterable[Block]) -> Iterator[_Frame]:
 
 
 def _without_indices(values: Array) -> Array:
-    def counts_up(own: Array) -> bool:
-        return len(own) > 2 and own[0] in (0, 1) and bool(np.all(np.diff(own) == 1))
+    """Programs number the rows, the columns or both."""
 
-    if np.isnan(values[0, 0]) and counts_up(values[0, 1:]) and counts_up(values[1:, 0]):
+    def counts(line: Array) -> bool:
+        return len(line) > 2 and line[1] in (0, 1, 2) and bool(np.all(np.diff(line[1:]) == 1))
+
+    def is_numbered(rows: Array) -> bool:
+        unlike = len(rows) > 1 and not (counts(rows[1] - rows[1, 0]) and _are_counts(rows[1:]))
+        return rows[0, 0] in (0, 1) and counts(rows[0]) and unlike
+
+    if np.isnan(values[0, 0]) and counts(values[0]) and counts(values[:, 0]):
         return values[1:, 1:]
-    # pandas numbers the columns even where it leaves the rows.
-    return values[1:] if counts_up(values[0]) and not _are_counts(values[1:]) else values
+    return values[int(is_numbered(values)) :, int(is_numbered(values.T)) :]
 
 
 def _joined(path: Path, parts: list[_Frame]) -> _Frame:
     check_same_size(path, ((f"line {own.line}", own.values[:1].shape) for own in parts))
+    if 1 < len(parts) < sum(len(own.values) for own in parts):
+        _log.warning(
+            "%s has no numbers just before line %d. That row is left out.", path, parts[1].line
+        )
     return _Frame(parts[0].titles, parts[0].line, np.vstack([own.values for own in parts]))
 
 
-def _scale(titles: Iterable[str]) -> str | None:
+def _scale(titles: Iterable[str]) -> Unit | Literal["fahrenheit"] | None:
     for title in titles:
         if (stated := _UNIT.search(title)) is None:
             continue
-        words = (stated[1] or stated[2] or "").lower()
+        words = (stated[1] or stated[2] or stated[3] or "").lower()
         if found := _SCALE.search(words):
-            return {"c": "celsius", "k": "kelvin", "f": "fahrenheit"}[found[1][0]]
+            letter = found[1][0]
+            return "celsius" if letter == "c" else "kelvin" if letter == "k" else "fahrenheit"
         if re.search("count|radiance|signal|digital", words):
             return "counts"
     return None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
 from eddyscope.formats._content import Array, LazyFrames, check_same_size
 from eddyscope.formats._refusals import check_frames, check_holds, cut_short, in_colour
@@ -23,15 +24,17 @@ def read_tiff(path: Path) -> Recording:
         _check_whole(path, file, pages)
         pages = [page for page in pages if not (page.is_reduced or page.is_mask)]
         notes = file.imagej_metadata or {}
+        # A large stack may list only its first page, which the rest follow.
+        count = file.series[0].size // pages[0].size if len(pages) == 1 else len(pages)
+    if sum(notes.get(axis, 1) > 1 for axis in ("channels", "slices", "frames")) > 1:
+        raise InputError(f"{path} is stacked along more than time.\nSave one channel and slice.")
     if any(page.samplesperpixel > 1 or page.photometric == _PALETTE for page in pages):
         raise in_colour(path)
     check_same_size(path, ((f"page {page.index + 1}", page.shape) for page in pages))
     dtype = np.result_type(*{page.dtype for page in pages})
     if dtype.kind not in "iuf":
         raise in_colour(path)
-    # Past 4 GB, ImageJ lists only the first page, and the rest follow it.
-    unlisted = len(pages) == 1 < notes.get("images", 1)
-    shape = notes["images"] if unlisted else len(pages), *pages[0].shape
+    shape, unlisted = (count, *pages[0].shape), count > len(pages)
     check_frames(path, shape)
 
     def read(run: slice) -> Array:

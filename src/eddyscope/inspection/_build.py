@@ -80,6 +80,7 @@ def build_model(
         checkpoints = folder / "checkpoints" / f"recipe{RECIPE}-count{study.count}-effort{effort:g}"
         learn(model, training, validation, checkpoints, effort=effort, progress=progress)
         model.calibration = calibrate(model.eval(), part("calibration", "Calibrating"))
+        model.save(folder, made_by)  # so that a fault in scoring costs no model
         _examine(model, part, made_by, folder)
         model.save(folder, made_by)
     return model.scores
@@ -114,6 +115,9 @@ def _examine(
         "clean": trials(model, part("test", "Scoring clean recordings")),
         "rough": trials(model, part("test", "Scoring rough recordings"), roughness=1),
     }
+    for number, khz in list(enumerate(model.study.excitation.frequencies_khz))[1:]:
+        specimens = part("test", f"Scoring at {khz:g} kHz")
+        done[f"{khz:g} kHz"] = trials(model, specimens, numbers=[number], roughness=1)
     if (count := len(model.study.excitation.frequencies)) > 1:
         stage = "Scoring all frequencies together"
         done["combined"] = trials(model, part("test", stage), numbers=range(count))

@@ -8,15 +8,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from eddyscope.core._crack import Crack
 from eddyscope.core._errors import InputError
 from eddyscope.core._simulation import Simulation
 from eddyscope.inspection._admission import background
-from eddyscope.inspection._examples import some_frequencies
+from eddyscope.inspection._examples import is_shadowed, some_frequencies
+from eddyscope.inspection._imperfections import MOST_BLUR_PX
 from eddyscope.inspection._intervals import OPEN, UNCALIBRATED, Calibration, Group, groups_of
 from eddyscope.inspection._model import InspectionModel
+from eddyscope.inspection._scores import over
 from eddyscope.inspection._shape import MEASURES, measures_of
-from eddyscope.inspection._sizing import Sizing
-from eddyscope.inspection._survey import survey
+from eddyscope.inspection._sizing import Estimate, Sizing
+from eddyscope.inspection._survey import Survey, survey
 from eddyscope.inspection._trials import recordings_of
 
 _COVERAGE = 0.9
@@ -25,13 +28,14 @@ _MISFIT_MARGIN = 1.15
 _BACKGROUND_MARGIN = 1.5
 _WHOLE = OPEN, "buried", "cluster"  # groups that have no wider one to fall back on
 _FEWEST_FOR_A_BOUND = 9  # specimens: of so many, the worst bounds 90%
-_FEWEST_FOR_A_PART = 30  # of the open cracks, to be calibrated apart from the rest
+_FEWEST_FOR_A_PART = 20  # of the open cracks, to be calibrated apart from the rest
 
 
 class _Trial(NamedTuple):
     specimen: int
     ratios: NDArray[np.float64]  # of each measure's error to its doubt
     misfit: float
+    blur: float
 
 
 def calibrate(model: InspectionModel, specimens: Iterable[Simulation]) -> Calibration:
@@ -42,19 +46,18 @@ def calibrate(model: InspectionModel, specimens: Iterable[Simulation]) -> Calibr
         random, cracks = np.random.default_rng([model.study.seed, number, 1]), specimen.scene.cracks
         for roughness in _ROUGHNESSES:
             numbers = some_frequencies(len(specimen.responses), random)
-            seen = survey(
-                model, recordings_of(model, specimen, numbers, random, roughness=roughness)
+            shadowed = is_shadowed(model, cracks, random)
+            recordings = recordings_of(
+                model, specimen, numbers, random, roughness=roughness, shadowed=shadowed
             )
-            if seen.features is None:
-                continue
-            backgrounds.append(background(model, seen.features.mean, seen.contrast.hidden))
-            # Among several patches, none is sized.
-            if cracks and len(seen.patches) == 1:
-                found = Sizing(model, seen).estimate(seen.patches[0])
-                assert found is not None
+            seen = survey(model, recordings)
+            if seen.features is not None:
+                backgrounds.append(background(model, seen.features.mean, seen.contrast.hidden))
+            if found := _estimate(model, seen, cracks):
                 errors = np.abs(measures_of(found.shape) - measures_of(model.code.of(cracks)))
+                own = _Trial(number, errors / found.doubts, found.misfit, found.blur)
                 for name in groups_of(found.shape, model.study.population):
-                    trials[name].append(_Trial(number, errors / found.doubts, found.misfit))
+                    trials[name].append(own)
     groups = {
         name: _group(own)
         for name, own in sorted(trials.items())
@@ -66,6 +69,17 @@ def calibrate(model: InspectionModel, specimens: Iterable[Simulation]) -> Calibr
             "interval.\nRaise the count or the current, or turn the cracks across the current."
         )
     return Calibration(groups=groups, background_limit=_BACKGROUND_MARGIN * max(backgrounds))
+
+
+def _estimate(model: InspectionModel, seen: Survey, cracks: Sequence[Crack]) -> Estimate | None:
+    """Of a lone patch at the cracks, whose pixels would let it be sized."""
+    if seen.features is None or seen.plan is None or len(seen.patches) != 1:
+        return None
+    [patch] = seen.patches
+    if not over(cracks, seen.plan.lattice.position(*patch.middle)[None])[0]:
+        return None
+    found = (sizing := Sizing(model, seen)).estimate(patch)
+    return None if found is None or sizing.of_the_pixels(patch, found) else found
 
 
 def _count(trials: Sequence[_Trial]) -> int:
@@ -80,4 +94,5 @@ def _group(trials: Sequence[_Trial]) -> Group:
     return Group(
         interval_factors=dict(zip(MEASURES, factors.clip(1e-6).tolist(), strict=True)),
         misfit_limit=_MISFIT_MARGIN * float(np.quantile([own.misfit for own in trials], 0.98)),
+        blur_limit=max(MOST_BLUR_PX, float(np.quantile([own.blur for own in trials], 0.98))),
     )

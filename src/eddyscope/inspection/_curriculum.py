@@ -20,7 +20,7 @@ _MARGIN_MM = 1.0
 _FRACTIONS = {
     "semi_elliptical_fraction": 0.2,
     "branched_fraction": 0.14,
-    "buried_fraction": 0.08,
+    "buried_fraction": 0.13,
     "cluster_fraction": 0.1,
 }
 _TOLERANCES = {

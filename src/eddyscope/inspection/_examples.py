@@ -20,6 +20,7 @@ from eddyscope.inspection._features import (
     window_weights,
 )
 from eddyscope.inspection._imperfections import Imperfections, drawn_roughness, most_noise
+from eddyscope.inspection._limits import hides
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Images, Mask, with_rim
 from eddyscope.inspection._pulse import half_space_rise
@@ -84,18 +85,10 @@ def some_frequencies(count: int, random: np.random.Generator) -> list[int]:
 def is_shadowed(
     model: InspectionModel, cracks: Sequence[Crack], random: np.random.Generator
 ) -> bool:
-    """Now and then, unless the coil would hide an end of a crack."""
-    if random.random() >= _SHADOWED[model.study.camera.coil_shadow]:
-        return False
-    ends = [model.code.ends(model.code.of([crack])) for crack in cracks]
-    return not any(hides(model, with_rim(model.shadow.numpy()), own) for own in ends)
-
-
-def hides(model: InspectionModel, hidden: Mask, ends: NDArray[np.float64]) -> bool:
-    """Whether some of the trace between these ends is hidden."""
-    camera = model.study.camera
-    pixels = np.rint(camera.pixel(np.linspace(ends[0], ends[1], 64))).astype(int)
-    return bool(hidden[*pixels.clip(0, np.subtract(camera.shape, 1)).T].any())
+    """Now and then, unless the coil would hide a crack's middle. It may well hide the ends."""
+    middles = [np.array([crack.centre[:2]] * 2) for crack in cracks]
+    chosen = random.random() < _SHADOWED[model.study.camera.coil_shadow]
+    return chosen and not any(hides(model, model.shadow.numpy(), own) for own in middles)
 
 
 class _Seen(NamedTuple):
@@ -125,10 +118,17 @@ class Views:
         self._symmetric = centred and square and study.coil.shape != "paths"
 
     def seen(
-        self, example: Example, random: np.random.Generator, *, perfect: bool = False
+        self,
+        example: Example,
+        random: np.random.Generator,
+        *,
+        perfect: bool = False,
+        usual: bool = False,
     ) -> _Seen:
-        numbers, images = some_frequencies(len(example.means), random), []
-        hidden = self._shadow & (not perfect and is_shadowed(self._model, example.cracks, random))
+        """A `perfect` view has no faults. A `usual` one has the first frequency and no shadow."""
+        numbers, images = [0] if usual else some_frequencies(len(example.means), random), []
+        shadowed = not (perfect or usual) and is_shadowed(self._model, example.cracks, random)
+        hidden = self._shadow & shadowed
         # The bench is the same at every frequency, and the noise is not.
         roughness, noise, bench = drawn_roughness(random), random.random(), random.integers(2**32)
         for number in numbers:
@@ -145,9 +145,10 @@ class Views:
     def reconstructed(self, examples: Sequence[Example], seed: int) -> list[Example]:
         """The examples with HGSolver's source in place of the true one, as a sizer meets it."""
         random = np.random.default_rng(seed)
+        seen = (self.seen(own, random, usual=True).features for own in examples)
         return [
-            replace(own, excess=self._model.reconstruct(self.seen(own, random).features)[None])
-            for own in examples
+            replace(own, excess=self._model.reconstruct(features)[None])
+            for own, features in zip(examples, seen, strict=True)
         ]
 
     def for_source(self, example: Example, random: np.random.Generator) -> Sample:

@@ -19,7 +19,8 @@ from eddyscope.inspection._refine import can_refine, refined
 from eddyscope.inspection._sizing import Estimate, Sizing
 from eddyscope.inspection._survey import Survey, Take, survey
 
-_MOST_HIDDEN = 0.02  # of the frame, without a warning
+# Without a warning: shares of the frame, and an area that could hold a small crack.
+_MOST_RAISED, _MOST_HIDDEN, _MOST_HIDDEN_AREA = 0.05, 0.02, 10 * MM**2
 
 
 def inspect(
@@ -126,18 +127,24 @@ def _describe(take: Take, seen: Survey) -> dict[str, Any]:
 
 
 def _warnings(seen: Survey) -> Iterator[Notice]:
-    if (threshold := seen.contrast.usual_threshold) > 1.25 * THRESHOLD_DEG:
+    contrast = seen.contrast
+    raised = (contrast.threshold > 1.25 * THRESHOLD_DEG) & ~contrast.hidden
+    if raised.mean() > _MOST_RAISED:
+        usual = np.median(contrast.threshold[raised])
         yield Notice(
             "raised_threshold",
-            f"Noise, vibration or texture raised the threshold for a call from {THRESHOLD_DEG:g}° "
-            f"to {threshold:.1f}° of phase contrast. Shallow cracks may be missed.",
+            f"In {raised.mean():.0%} of the view, noise, vibration or texture raised the threshold "
+            f"for a call from {THRESHOLD_DEG:g}° to about {usual:.1f}° of phase contrast. Shallow "
+            "cracks may be missed there.",
         )
     prepared = [take.prepared for take in seen.takes]
-    if (hidden := max(own.hidden.mean() for own in prepared)) > _MOST_HIDDEN:
+    hidden = max(own.hidden.mean() for own in prepared)
+    area = hidden * prepared[0].hidden.size * (seen.camera.pixel_size**2 if seen.camera else 0)
+    if hidden > _MOST_HIDDEN or area > _MOST_HIDDEN_AREA:
         yield Notice(
             "hidden",
-            f"{hidden:.0%} of the frame shows no heating: it is behind the coil, off the part or "
-            "too far from the coil. No crack can be found there.",
+            f"{100 * hidden:.2g}% of the frame shows no heating: it is behind the coil, off "
+            "the part or too far from the coil. No crack can be found there.",
         )
     if dead := max(int(own.mended.sum()) for own in prepared):
         yield Notice(

@@ -4,6 +4,7 @@ import math
 
 from eddyscope.core._population import Population
 from eddyscope.core._settings import NonNegative, Positive, Settings
+from eddyscope.inspection._imperfections import MOST_BLUR_PX
 from eddyscope.inspection._shape import BRANCHED, BURIED, CLUSTER, LOG_DEPTH, MEASURES, Shape
 
 OPEN = "open"
@@ -12,6 +13,7 @@ OPEN = "open"
 class Group(Settings):
     interval_factors: dict[str, Positive]  # on each predicted error, by the measures' names
     misfit_limit: NonNegative
+    blur_limit: NonNegative = MOST_BLUR_PX
 
 
 class Calibration(Settings):

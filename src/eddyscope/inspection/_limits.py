@@ -13,7 +13,20 @@ from eddyscope.core._settings import MM
 from eddyscope.inspection._features import Fused
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Mask
-from eddyscope.inspection._shape import CLUSTER, LENGTH, LOG_DEPTH, TILT, TURN, Shape, X, Y, dip_of
+from eddyscope.inspection._shape import (
+    BURIED,
+    CLUSTER,
+    COVER,
+    LENGTH,
+    LOG_DEPTH,
+    LOG_TRUNK,
+    TILT,
+    TURN,
+    Shape,
+    X,
+    Y,
+    dip_of,
+)
 
 # An interval that comes this near to the deepest or shallowest crack in training stays open.
 NEAR_LIMIT = 0.9
@@ -31,6 +44,13 @@ def smoothed(model: InspectionModel, images: Floats, times: float) -> Floats:
 
 def around(model: InspectionModel, region: Mask) -> Mask:
     return scipy.ndimage.distance_transform_edt(~region) * model.study.camera.pixel_size < _AROUND
+
+
+def hides(model: InspectionModel, hidden: Mask, ends: NDArray[np.float64]) -> bool:
+    """Whether some of the trace between these ends is hidden."""
+    camera = model.study.camera
+    pixels = np.rint(camera.pixel(np.linspace(ends[0], ends[1], 64))).astype(int)
+    return bool(hidden[*pixels.clip(0, np.subtract(camera.shape, 1)).T].any())
 
 
 def misfit(
@@ -61,11 +81,15 @@ def saturates(
     deepest = model.study.population.deepest_mm(dip_of(shape[TILT]))
     if depth_mm > NEAR_LIMIT * deepest:
         return True
-    changed = np.arange(len(shape)) == LOG_DEPTH
-    here, limit = (
-        smoothed(model, model.emulate(np.where(changed, math.log(depth), shape), band), 1)
-        for depth in (depth_mm, deepest)
-    )
+
+    def seen(depth: float) -> Floats:
+        own = shape.copy()
+        own[LOG_DEPTH] = math.log(depth)
+        if shape[BURIED] > 0.5:  # its cover stays
+            own[LOG_TRUNK] = math.log(np.clip(1 - shape[COVER] / depth, 0.05, 1))
+        return smoothed(model, model.emulate(own, band), 1)
+
+    here, limit = seen(depth_mm), seen(deepest)
     return bool(np.linalg.norm(limit - here) < _SATURATION * np.linalg.norm(here))
 
 

@@ -134,7 +134,12 @@ class InspectionModel(nn.Module):
     def crop(
         self, features: Fused, excess: Floats, hidden: Mask, middle: NDArray[np.float64]
     ) -> tuple[Sample, Shape]:
-        """What a sizer reads around the pixel `middle`, and the shape its answer adds to."""
+        """What a sizer reads around the pixel `middle`, and the shape its answer adds to.
+
+        It is given the source only for a whole view at the first frequency, since the sources that
+        it learns from are made once, and from such a view.
+        """
+        excess = excess * (features.numbers == (0,) and not hidden.any())
         camera, longest = self.study.camera, self.study.population.surface_length_mm[1]
         half = int(np.ceil((longest / 2 + _CROP_MARGIN_MM) / camera.pixel_mm))
         row, column = np.clip(np.ceil(middle), 0, np.subtract(camera.shape, 1)).astype(int)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -62,7 +63,7 @@ def trial(
 ) -> Trial:
     seen = survey(model, recordings)
     indications = judge(model, seen, refine=refine).indications
-    at = [own for own in indications if _over(cracks, np.array([[own.x_mm, own.y_mm]]) * MM)[0]]
+    at = [own for own in indications if over(cracks, np.array([[own.x_mm, own.y_mm]]) * MM)[0]]
     return Trial(
         cracks=cracks,
         found=next(iter(at), None),
@@ -80,15 +81,11 @@ def trials(
 ) -> list[Trial]:
     """One of each specimen, at the frequencies `numbers` together."""
     random = np.random.default_rng([model.study.seed, 2])
-    return [
-        trial(
-            model, own.scene.cracks, recordings_of(model, own, numbers, random, roughness=roughness)
-        )
-        for own in specimens
-    ]
+    view = partial(recordings_of, roughness=roughness, shadowed=model.study.camera.coil_shadow)
+    return [trial(model, own.scene.cracks, view(model, own, numbers, random)) for own in specimens]
 
 
-def _over(cracks: Sequence[Crack], xy: NDArray[np.float64]) -> NDArray[np.bool_]:
+def over(cracks: Sequence[Crack], xy: NDArray[np.float64]) -> NDArray[np.bool_]:
     near = np.zeros(len(xy), bool)
     for crack in cracks:
         near |= crack.covers(xy, _FOUND_WITHIN)
@@ -98,7 +95,7 @@ def _over(cracks: Sequence[Crack], xy: NDArray[np.float64]) -> NDArray[np.bool_]
 def _contrast(seen: Survey, cracks: Sequence[Crack]) -> float:
     assert seen.camera is not None
     camera = seen.plan.lattice if seen.plan else seen.camera
-    own = seen.contrast.angle.ravel()[_over(cracks, camera.pixel_centres.reshape(-1, 2))]
+    own = seen.contrast.angle.ravel()[over(cracks, camera.pixel_centres.reshape(-1, 2))]
     return float(np.maximum(own, -seen.contrast.lag_weight * own).max(initial=0))
 
 

@@ -11,13 +11,12 @@ from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection import _limits
 from eddyscope.inspection._detect import Patch
-from eddyscope.inspection._examples import hides
 from eddyscope.inspection._features import Fused
 from eddyscope.inspection._imperfections import MOST_BLUR_PX
 from eddyscope.inspection._intervals import Group
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Mask, with_rim
-from eddyscope.inspection._shape import BURIED, CLUSTER, MEASURES, Shape
+from eddyscope.inspection._shape import CLUSTER, LENGTH, MEASURES, Shape
 from eddyscope.inspection._survey import Survey
 
 SURE = 0.85  # the probability from which a trait is stated
@@ -112,12 +111,12 @@ class Sizing:
                 "of the coil, and record it again.",
             )
         return (
-            self._of_the_pixels(patch, found)
+            self.of_the_pixels(patch, found)
             or self._of_neighbours(patch, found)
             or self._of_the_pattern(found)
         )
 
-    def _of_the_pixels(self, patch: Patch, found: Estimate) -> Notice | None:
+    def of_the_pixels(self, patch: Patch, found: Estimate) -> Notice | None:
         model, pixels = self._model, tuple(patch.pixels.T)
         if any(own.clipped[pixels].any() for own in self._seen.prepared):
             return Notice(
@@ -132,7 +131,9 @@ class Sizing:
                 "Too many of its pixels are dead. Move the camera, and record it again.",
             )
         untrained = found.hidden & ~with_rim(with_rim(model.shadow.numpy()))
-        if hides(model, found.hidden, model.code.ends(found.shape)) or np.any(
+        longest = found.shape.copy()
+        longest[LENGTH] += found.half_widths[LENGTH] if found.group else 0
+        if _limits.hides(model, found.hidden, model.code.ends(longest)) or np.any(
             untrained & with_rim(with_rim(found.region))
         ):
             return Notice(
@@ -176,7 +177,7 @@ class Sizing:
                 "higher count or population.buried_fraction.",
             )
         explained = found.misfit <= found.group.misfit_limit
-        if explained and found.blur > MOST_BLUR_PX and max(found.shape[[BURIED, CLUSTER]]) < 0.5:
+        if explained and found.blur > found.group.blur_limit:
             return Notice(
                 "blurred",
                 f"The image looks blurred by about {found.blur:g} pixels, and the model was "
