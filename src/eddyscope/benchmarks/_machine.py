@@ -31,7 +31,9 @@ def hardware(device: torch.device) -> str:
         return torch.cuda.get_device_name(device)
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    told = {key.strip(): value.strip() for key, _, value in (own.partition(":") for own in lines)}
+    name = told.get("model name") or platform.processor() or platform.machine()
+    if {"cpu family", "model"} <= told.keys():  # a virtual machine has one name for generations
+        name += f" (family {told['cpu family']}, model {told['model']})"
     threads = torch.get_num_threads()
-    name = names[0] if names else platform.processor() or platform.machine()
     return f"{name}, {threads} thread{'s' * (threads > 1)}"
