@@ -28,6 +28,7 @@ from eddyscope.core import Field, InputError, Recording
 from eddyscope.formats import describe, write_field, write_recording
 
 _MOST_BYTES, _MOST_SECONDS = 4 * 2**30, 20
+_DRAWN_SEEDS = 40  # some kinds have several layouts
 _FRAMES = 290.5 + np.arange(60).reshape(3, 4, 5)
 _FIELD = Field(
     points=np.eye(3), values={"T": np.ones((3, 2))}, times=np.r_[0.0, 1], changing=("T",)
@@ -70,16 +71,24 @@ def _matlab(path: Path) -> None:
     scipy.io.savemat(path, frames | {"run": {"T": _FRAMES, "time": [0, 1, 2]}})
 
 
-_COMSOL = "% Dimension: 2\n% Nodes: 2\n% Length unit: mm\n"
+def _comsol(path: Path) -> None:
+    rows = "% x y T (K) @ t=0 T (K) @ t=1 ms\n0 1 2.5 3\n4 5 6 7\n"
+    sections = "% Coordinates\n0 1\n2 3\n% Elements (edges)\n1 2\n% Data (T (K))\n4\n5\n"
+    path.write_text(
+        f"% Dimension: 2\n% Nodes: 2\n% Length unit: mm\n{random.choice([rows, sections])}"
+    )
+
+
+def _table(path: Path) -> None:
+    headers = "id,x (mm),y (mm),T:0,T:1", "id,x,y,T @ t=0,T @ t=1\n,mm,mm,K,K", "id,a,b,c,d"
+    rows = f"{random.choice(headers)}\na,1,2,3,4\nb,5,6,7.5,8\n"
+    path.write_text(rows.replace(",", random.choice(",;\t")))
+
+
 _SEEDS: dict[str, Callable[[Path], object]] = {
-    "frames.csv": lambda path: path.write_text(_matrix(";")),
-    "table.csv": lambda path: path.write_text("id,x (mm),y (mm),T:0,T:1\na,1,2,3,4\nb,5,6,7,8\n"),
-    "comsol.txt": lambda path: path.write_text(
-        f"{_COMSOL}% x y T (K) @ t=0 T (K) @ t=1\n0 1 2.5 3\n4 5 6 7\n"
-    ),
-    "sections.txt": lambda path: path.write_text(
-        f"{_COMSOL}% Coordinates\n0 1\n2 3\n% Elements (edges)\n1 2\n% Data (T (K))\n4\n5\n"
-    ),
+    "frames.csv": lambda path: path.write_text(_matrix(random.choice(",;\t "))),
+    "table.csv": _table,
+    "comsol.txt": _comsol,
     "flir.seq": _flir,
     "matlab.mat": _matlab,
     "pages.tif": lambda path: tifffile.imwrite(path, _FRAMES, photometric="minisblack"),
@@ -103,11 +112,13 @@ def _fuzz(path: Path, seconds: float, finds: Path) -> None:
     """The file at `path` is the one that was being read if the process dies."""
     resource.setrlimit(resource.RLIMIT_AS, (_MOST_BYTES, _MOST_BYTES))
     warnings.simplefilter("ignore")
-    _SEEDS[path.name](path)
-    seed, draw, places, count = path.read_bytes(), random.Random(), set[object](), 0
+    seeds, draw, places, count = [], random.Random(), set[object](), 0
+    for _ in range(_DRAWN_SEEDS):
+        _SEEDS[path.name](path)
+        seeds.append(path.read_bytes())
     end = time.process_time() + seconds
     while time.process_time() < end:
-        path.write_bytes(content := _mutated(seed, draw))
+        path.write_bytes(content := _mutated(draw.choice(seeds), draw))
         faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
         try:
             with contextlib.suppress(InputError):

@@ -25,8 +25,8 @@ from eddyscope.benchmarks._problem import Problem
 from eddyscope.benchmarks._recipes import cpu_recipe
 from eddyscope.benchmarks._request import Case, Run, Source
 from eddyscope.benchmarks._workers import Workers
-from eddyscope.core._files import write_json
 from eddyscope.core._progress import silent
+from eddyscope.core._versioned import write_json
 from eddyscope.training._fit import DivergedError
 from validation.candidates import CANDIDATES
 

@@ -1,7 +1,8 @@
 import pytest
 
 from eddyscope.core import InputError
-from eddyscope.core._files import owning, replacing
+from eddyscope.core._files import replacing
+from eddyscope.core._folders import owning
 
 SETTINGS = {"format_version": 1, "study": {"seed": 1}}
 

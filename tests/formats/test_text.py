@@ -245,3 +245,26 @@ def test_tables_without_coordinates_or_without_a_header(tmp_path):
     np.testing.assert_allclose(read_field(path, length_unit="mm").points, POINTS)
     np.savetxt(path, np.c_[POINTS, POINTS[:, :2]], header="x y z U:0 U:1")
     np.testing.assert_allclose(read_field(path).values["U"], POINTS[:, :2])
+
+
+@pytest.mark.parametrize("units", ["mm;mm;K", "[mm];[mm];[K]", "(mm);(mm);(K)"])
+def test_a_row_of_units_under_the_header_is_read(tmp_path, units):
+    (path := tmp_path / "logger.csv").write_text(f"x;y;T\n{units}\n1;2;300,5\n3;4;301\n")
+    field = read_field(path)
+    np.testing.assert_allclose(field.points, [[0.001, 0.002], [0.003, 0.004]])
+    assert (field.values["T"].tolist(), field.units) == ([300.5, 301], {"points": "m", "T": "K"})
+
+
+@pytest.mark.parametrize(("unit", "seconds"), [("", 5), (" s", 5), (" ms", 0.005), (" min", 300)])
+def test_a_time_in_a_name_may_have_a_unit(tmp_path, unit, seconds):
+    header = f"% Dimension: 2\n% Nodes: 1\n% x y T (K) @ t=0{unit} T (K) @ t=5{unit}\n"
+    (path := tmp_path / "series.txt").write_text(f"{header}0 1 2 3\n")
+    assert read_field(path).times.tolist() == [0, seconds]
+
+
+@pytest.mark.parametrize("second", [1, 2])
+def test_the_first_frame_may_lack_the_number_that_its_copies_have(tmp_path, second):
+    names = ["img", *(f"img ({number})" for number in range(second, second + 11))]
+    for value, name in enumerate(names, start=1):
+        np.savetxt(tmp_path / f"{name}.csv", np.full((4, 5), value + 0.5), delimiter=",")
+    assert read_recording(tmp_path).frames[:][:, 0, 0].tolist() == [n + 0.5 for n in range(1, 13)]

@@ -1,13 +1,43 @@
 """What users have stored or typed keeps its meaning."""
 
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from eddyscope.training import TrainingConfig, load_model
+from eddyscope.core import Field, Sample
+from eddyscope.training import Schedule, TrainingConfig, fit, load_model
 
 STORED = Path(__file__).with_name("stored")
+LINE = Field(points=np.arange(4.0)[:, None], values={"u": np.arange(1.0, 5)})
+SAMPLES, SCHEDULE = [Sample(observed=LINE, target=LINE)], Schedule(steps=10, learning_rate=0.1)
+
+
+class Line(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.slope = torch.nn.Parameter(torch.zeros(1))
+
+    def forward(self, points, values, queries, **_):
+        return self.slope * values
+
+
+def test_a_checkpoint_of_format_version_1_goes_on_as_though_it_had_not_stopped(tmp_path):
+    checkpoint = shutil.copy(STORED / "checkpoint.safetensors", tmp_path)
+    resumed, unbroken, steps = Line(), Line(), []
+    history = fit(
+        resumed,
+        SAMPLES,
+        SAMPLES,
+        SCHEDULE,
+        checkpoint=checkpoint,
+        progress=lambda _, step, total: steps.append(step),
+    )
+    fit(unbroken, SAMPLES, SAMPLES, SCHEDULE)
+    assert (steps[0], len(history.curve)) == (5, 10)
+    torch.testing.assert_close(resumed.slope, unbroken.slope)
 
 
 def test_a_model_of_format_version_1_predicts_as_it_did():

@@ -6,7 +6,7 @@ import torch
 
 from eddyscope.core import Field, InputError, Sample, Study
 from eddyscope.core._field import unit_grid
-from eddyscope.core._files import write_json
+from eddyscope.core._versioned import write_json
 from eddyscope.formats import _dataset, read_field
 from eddyscope.formats._specimen import write_specimen
 from eddyscope.simulation import write_simulation

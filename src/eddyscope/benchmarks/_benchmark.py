@@ -14,7 +14,8 @@ from eddyscope.benchmarks._request import Benchmark, Run, name_of
 from eddyscope.benchmarks._results import FILE_NAME, FORMAT_VERSION, Results
 from eddyscope.benchmarks._tables import tables
 from eddyscope.benchmarks._workers import Workers
-from eddyscope.core._files import PathLike, owning, write_text
+from eddyscope.core._files import PathLike, write_text
+from eddyscope.core._folders import owning
 from eddyscope.core._progress import Progress, silent
 from eddyscope.jobs._isolation import JobError
 

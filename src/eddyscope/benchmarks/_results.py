@@ -8,7 +8,8 @@ from typing import Any
 from eddyscope.benchmarks._perform import recorded_settings
 from eddyscope.benchmarks._request import Run, name_of
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import changed_keys, read_json, write_json
+from eddyscope.core._folders import changed_keys
+from eddyscope.core._versioned import read_json, write_json
 from eddyscope.training._storage import provenance
 
 FILE_NAME = "results.json"

@@ -30,7 +30,7 @@ def simulate(
     """
     from eddyscope import formats, simulation
     from eddyscope.core import Scene
-    from eddyscope.core._files import make_folder
+    from eddyscope.core._folders import make_folder
 
     loaded = Scene.load(scene)
     points = None if at is None else formats.read_field(at, length_unit=length_unit)

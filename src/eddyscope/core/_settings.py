@@ -17,7 +17,9 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._files import PathLike, check_version, read_text, require_file, write_text
+from eddyscope.core._files import PathLike, require_file, write_text
+from eddyscope.core._text import read_text
+from eddyscope.core._versioned import check_version
 
 MM = 1e-3
 

@@ -9,10 +9,11 @@ import scipy.spatial
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._families import FAMILIES
 from eddyscope.core._field import Field, Floats
-from eddyscope.core._files import in_words, owning, warn_if_short, write_json
+from eddyscope.core._folders import in_words, owning, warn_if_short
 from eddyscope.core._progress import Progress
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
+from eddyscope.core._versioned import write_json
 from eddyscope.formats._dataset import Dataset, manifest
 from eddyscope.formats._specimen import read_specimen
 from eddyscope.formats._writing import write_field

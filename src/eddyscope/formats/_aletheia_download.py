@@ -9,9 +9,9 @@ import numpy as np
 from eddyscope.core._crack import Crack
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
-from eddyscope.core._files import read_json
 from eddyscope.core._rig import Specimen
 from eddyscope.core._settings import MM
+from eddyscope.core._versioned import read_json
 from eddyscope.formats._aletheia import FAMILY_FOLDERS, SET_FOLDERS, TRUTH
 from eddyscope.formats._reading import read_field
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Cells, Field
-from eddyscope.core._files import lines_of
+from eddyscope.core._text import lines_of
 from eddyscope.formats._content import Array, check_distinct
-from eddyscope.formats._labels import as_series, in_metres, metres_in, name_and_unit
+from eddyscope.formats._labels import SECONDS, as_series, in_metres, metres_in, name_and_unit
 from eddyscope.formats._numbers import Block, blocks_in, matrix_of, misplaced_word, not_a_number
 from eddyscope.formats._refusals import cut_short
 
@@ -96,7 +96,7 @@ def _spaced(heading: str) -> list[str]:
         last = labels[-1] if labels else ""
         goes_on = last.endswith(("@", ",", ":", ";")) or last.count("(") > last.count(")")
         is_unit = word[0] == "(" and " " not in last and word.endswith(")")
-        is_unit |= word == "s" and " @ t=" in last
+        is_unit |= word.rstrip(",") in SECONDS and " @ t=" in last
         if labels and (goes_on or is_unit or word == "@"):
             labels[-1] += f" {word}"
         else:

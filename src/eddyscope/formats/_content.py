@@ -15,6 +15,9 @@ from eddyscope.core._recording import Recording
 
 Array = NDArray[Any]
 
+# What our own files call a recording's attributes.
+STORED_SCALARS = {"pixel_size": "pixel_m", "frequency": "frequency_hz", "pulse": "pulse_s"}
+
 
 @dataclass(frozen=True)
 class LazyFrames:

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any, overload
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, read_json
+from eddyscope.core._files import PathLike
 from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
+from eddyscope.core._versioned import read_json
 from eddyscope.formats._specimen import FORMAT_VERSION, read_specimen
 
 MANIFEST = "manifest.json"

@@ -33,7 +33,8 @@ def read_frame_folder(
     folder: Path, wanted: str | None, read_file: Callable[[Path], Recording]
 ) -> Recording:
     """`wanted` is the start of the files' names, where the folder holds several series."""
-    paths = _series(folder, wanted)
+    numbered = _series(folder, wanted)
+    paths = [*_unnumbered(numbered[0]), *numbered]
     opened = {n: read_file(paths[n]) for n in sorted({0, len(paths) // 2, len(paths) - 1})}
     first = opened[0].frames[:1][0]
     dtype = np.result_type(*(own.frames.dtype for own in opened.values()))
@@ -58,13 +59,19 @@ def read_frame_folder(
         require_file(path)
     times = times_of([_STAMPS[path.suffix.lower()](path) for path in paths], of_day=True)
     if times is None:
-        _check_numbers(folder, paths)
+        _check_numbers(folder, numbered)
     frames = LazyFrames.one_by_one(len(paths), first, read, dtype)
     return Recording(frames=frames, unit=opened[0].unit, times=times)
 
 
 def _numbers(path: Path) -> tuple[float, ...]:
     return tuple(float(own) if "." in own else int(own) for own in _NUMBER.findall(path.stem))
+
+
+def _unnumbered(first: Path) -> list[Path]:
+    """Windows and browsers save `img.csv`, and then `img (1).csv` or `img (2).csv`."""
+    bare = first.with_name(re.sub(r" ?\([12]\)$", "", first.stem) + first.suffix)
+    return [bare] if bare != first and bare.is_file() else []
 
 
 def _series(folder: Path, wanted: str | None) -> list[Path]:

@@ -12,21 +12,16 @@ import h5py
 import numpy as np
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import check_version
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Rig
-from eddyscope.formats._content import Array, Content, LazyArray, whole
+from eddyscope.core._versioned import check_version
+from eddyscope.formats._content import STORED_SCALARS, Array, Content, LazyArray, whole
 from eddyscope.formats._frames import picked
 from eddyscope.formats._refusals import cut_short
 
 _FORMAT_VERSION = 1
 _SMALL = 10_000  # bytes, up to which an array is read at once
-_ATTRIBUTES = {
-    "unit": "unit",
-    "pixel_size": "pixel_m",
-    "frequency": "frequency_hz",
-    "pulse": "pulse_s",
-}
+_ATTRIBUTES = {"unit": "unit", **STORED_SCALARS}
 
 
 def read_hdf5(path: Path) -> Content:

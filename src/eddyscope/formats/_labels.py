@@ -19,9 +19,10 @@ _METRES = {
     "in": 0.0254,
     "ft": 0.3048,
 }
+SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "\N{MICRO SIGN}s": 1e-6, "min": 60, "h": 3600}
 _TIME = re.compile(
     r"(.+?)[ _]@[ _](?:\d+:[ _])?(?:t|time)="
-    r"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?)(?:[ _]s)?(?:[,;][ _](.*))?",
+    rf"([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?)(?:[ _]?((?-i:{'|'.join(SECONDS)})))?(?:[,;][ _](.*))?",
     re.IGNORECASE,
 )
 _UNIT = re.compile(r"(.+?)\s*(?:\s\((.*)\)|\[(.*)\])")
@@ -52,7 +53,9 @@ def _name_and_time(label: str) -> tuple[str, float | None]:
     """The other parameters of a sweep stay in the name."""
     if (parts := _TIME.fullmatch(label)) is None:
         return label, None
-    return parts[1] + (f" @ {parts[3]}" if parts[3] else ""), float(parts[2].replace(",", "."))
+    name, number, unit, sweep = parts.groups()
+    seconds = float(number.replace(",", ".")) * SECONDS[unit or "s"]
+    return name + (f" @ {sweep}" if sweep else ""), seconds
 
 
 def as_series(field: Field) -> Field:

@@ -12,15 +12,22 @@ from numpy.lib import format as npy
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Cells, Field
-from eddyscope.core._files import check_version
 from eddyscope.core._recording import Recording
-from eddyscope.formats._content import Array, Content, LazyArray, Stacks, check_distinct, whole
+from eddyscope.core._versioned import check_version
+from eddyscope.formats._content import (
+    STORED_SCALARS,
+    Array,
+    Content,
+    LazyArray,
+    Stacks,
+    check_distinct,
+    whole,
+)
 from eddyscope.formats._refusals import check_fits, check_holds, cut_short
 
 _FORMAT_VERSION = 1
 # In an `.npz` of ours, the frames are named for their unit.
 _RECORDING, _FRAME_NAMES = "eddyscope_recording", ("kelvin", "celsius", "counts", "frames")
-_SCALARS = {"pixel_size": "pixel_m", "frequency": "frequency_hz", "pulse": "pulse_s"}
 _FIELD = "eddyscope_field"  # its notes, and before a slash its other parts
 _PARTS = "values", "cell_values", "constants"
 _LARGE = 100_000_000  # bytes, from which an array is read in parts
@@ -104,7 +111,9 @@ class _Stream:
 def _own_recording(path: Path, arrays: Stacks) -> Recording:
     check_version(path, int(whole(arrays[_RECORDING])), _FORMAT_VERSION)
     name = next(name for name in _FRAME_NAMES if name in arrays)
-    known: dict[str, Any] = {k: float(whole(arrays[n])) for k, n in _SCALARS.items() if n in arrays}
+    known: dict[str, Any] = {
+        k: float(whole(arrays[n])) for k, n in STORED_SCALARS.items() if n in arrays
+    }
     return Recording(
         frames=arrays[name],
         unit=None if name == "frames" else cast(Any, name),
@@ -160,7 +169,7 @@ def _write_archive(path: Path, members: Iterable[tuple[str, Any]]) -> None:
 
 def write_npz(recording: Recording, path: Path) -> None:
     members = {_RECORDING: _FORMAT_VERSION, recording.unit or "frames": recording}
-    scalars = {name: getattr(recording, key) for key, name in _SCALARS.items()}
+    scalars = {name: getattr(recording, key) for key, name in STORED_SCALARS.items()}
     _write_archive(path, (members | {"times_s": recording.times} | scalars).items())
 
 

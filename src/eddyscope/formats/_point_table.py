@@ -72,7 +72,7 @@ def read_point_table(path: Path, names: list[str]) -> Field | Arrays:
     table = replace(read_table(path, names), points_are_decimal=True)
     if not any(map(_axis, names)):
         return {name: table.numbers(name) for name in names if table.has_numbers(name)}
-    axes = {name: own for name in names if (own := _axis(name))}
+    axes = {n: (own[0], own[1] or table.units[n]) for n in names if (own := _axis(n))}
     check_distinct(path, ("xyz"[number] for number, _ in axes.values()))
     ordered = sorted(axes, key=lambda name: axes[name][0])
     factors = [metres_in(axes[name][1] or "") for name in ordered]
@@ -93,6 +93,6 @@ def read_point_table(path: Path, names: list[str]) -> Field | Arrays:
         name, unit = name_and_unit(vector[1] if (vector := _COMPONENT.fullmatch(label)) else label)
         name = label if name in columns and not vector else name
         columns.setdefault(name, []).append(table.numbers(label))
-        units |= {name: unit} if unit else {}
+        units |= {name: unit} if (unit := unit or table.units[label]) else {}
     values = {n: own[0] if len(own) == 1 else np.column_stack(own) for n, own in columns.items()}
     return as_series(Field(points=points, values=values, units=units))

@@ -11,10 +11,11 @@ import numpy as np
 import eddyscope
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
-from eddyscope.core._files import check_version, replacing
+from eddyscope.core._files import replacing
 from eddyscope.core._rig import ZERO_CELSIUS
 from eddyscope.core._scene import Scene
 from eddyscope.core._simulation import FIELD_UNITS, Notice, Response, Simulation, Voxels
+from eddyscope.core._versioned import check_version
 
 FORMAT_VERSION = 1
 

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._files import PathLike, read_text, require_file, write_text
+from eddyscope.core._files import PathLike, require_file, write_text
+from eddyscope.core._text import read_text
 from eddyscope.formats._numbers import is_number
 
 SEPARATORS = "\t;,| "
@@ -24,6 +25,7 @@ _BLANK = {"", "na", "n/a", "nan", "#n/a", "-", "null", "none"}
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "hit", "found"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "miss", "missed"}
 _TOTAL = re.compile(r"(grand )?(total|sum|summe|gesamt|mean|average|mittelwert):?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[]?(1/)?(\D\S{0,9})?[)\]]?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -32,6 +34,7 @@ class Table:
     path: Path
     lines: list[int]  # each row's, in the file
     columns: dict[str, list[str]]
+    units: dict[str, str]  # from a row of them under the header
     points_are_decimal: bool = False  # as in what a program writes
 
     def fault(self, name: str, row: int, cause: str) -> InputError:
@@ -129,10 +132,11 @@ def read_table(path: PathLike, names: Sequence[str], *, optional: Sequence[str] 
 def _table(
     path: Path, names: Sequence[str], header: list[str], rows: list[tuple[int, list[str]]]
 ) -> Table:
-    plain, columns = list(map(_plain, header)), {}
+    plain, columns, stated = list(map(_plain, header)), {}, {}
     rows = [(line, row) for line, row in rows if row != header and not row[0].startswith("# ")]
     while rows and _TOTAL.fullmatch(next(filter(None, rows[-1][1]))):
         rows.pop()
+    units = rows.pop(0)[1] if len(rows) > 1 and _are_units(rows[0][1], rows[1][1]) else []
     if not rows:
         raise InputError(f"{path} has no rows under its header.\nAdd them.")
     for line, row in rows:
@@ -151,7 +155,16 @@ def _table(
             raise InputError(f"{path} has several columns '{name}'.\nRename all but one.")
         place = header.index(name) if name in header else [*plain, _plain(name)].index(_plain(name))
         columns[name] = [row[place] if place < len(row) else "" for _, row in rows]
-    return Table(path, [line for line, _ in rows], columns)
+        stated[name] = units[place].strip("()[]") if place < len(units) else ""
+    return Table(path, [line for line, _ in rows], columns, stated)
+
+
+def _are_units(row: list[str], below: list[str]) -> bool:
+    """As loggers and Origin write them: short words, some of which stand over numbers."""
+    over_numbers = [cell for cell, own in zip(row, below, strict=False) if is_number(own)]
+    return all(map(_UNIT.fullmatch, row)) and any(
+        cell.lower() not in _BLANK | _YES | _NO for cell in over_numbers
+    )
 
 
 def write_table(path: Path, names: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
-from eddyscope.core._files import lines_of
+from eddyscope.core._text import lines_of
 from eddyscope.formats._comsol import is_comsol, read_comsol
 from eddyscope.formats._content import Content
 from eddyscope.formats._point_table import header_in, read_point_table

@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import lines_of
 from eddyscope.core._recording import Recording, Unit
+from eddyscope.core._text import lines_of
 from eddyscope.formats._clock import times_of
 from eddyscope.formats._content import Array, check_same_size
 from eddyscope.formats._frames import from_fahrenheit

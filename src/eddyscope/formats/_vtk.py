@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from eddyscope.core._field import Cells, Field, Floats
-from eddyscope.core._files import check_version
+from eddyscope.core._versioned import check_version
 from eddyscope.formats._content import check_distinct, is_numeric
 from eddyscope.formats._labels import as_series
 from eddyscope.formats._refusals import check_holds, cut_short

@@ -11,7 +11,8 @@ from typing import NamedTuple, Unpack
 
 import eddyscope
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, digest_of_path, locked
+from eddyscope.core._files import PathLike, digest_of_path
+from eddyscope.core._folders import locked
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._rig import Rig
 from eddyscope.formats._reading import RecordingOptions

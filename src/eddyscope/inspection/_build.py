@@ -10,7 +10,8 @@ from typing import Any
 import torch
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, owning
+from eddyscope.core._files import PathLike
+from eddyscope.core._folders import owning
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._scene import Scene
 from eddyscope.core._simulation import Simulation

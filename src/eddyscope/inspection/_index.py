@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import read_text, write_text
+from eddyscope.core._files import write_text
+from eddyscope.core._text import read_text
 from eddyscope.formats._table import write_table
 from eddyscope.inspection._findings import Indication, indication_of, verdict_of
 from eddyscope.inspection._pages import render

@@ -7,7 +7,8 @@ from typing import Any
 import scipy.special
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, read_json, write_json, write_text
+from eddyscope.core._files import PathLike, write_text
+from eddyscope.core._versioned import read_json, write_json
 from eddyscope.formats import write_field
 from eddyscope.inspection import _figures, _source_figures
 from eddyscope.inspection._evidence import MOST_DETAILS

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from eddyscope.core._errors import InputError, suggestion
-from eddyscope.core._files import PathLike, require_other, write_json
+from eddyscope.core._files import PathLike, require_other
+from eddyscope.core._versioned import write_json
 from eddyscope.formats._table import read_table, write_table
 from eddyscope.inspection._findings import Indication
 from eddyscope.inspection._index import NOTCH_SUMMARY, NOTCHES, Outcome, write_index

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, read_json, write_json
+from eddyscope.core._files import PathLike
 from eddyscope.core._simulation import Simulation
+from eddyscope.core._versioned import read_json, write_json
 from eddyscope.formats import write_field, write_recording
 from eddyscope.simulation._camera import record
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, in_words, owning, warn_if_short, write_json
+from eddyscope.core._files import PathLike
+from eddyscope.core._folders import in_words, owning, warn_if_short
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._study import Study
+from eddyscope.core._versioned import write_json
 from eddyscope.formats._dataset import FAILURES, MANIFEST, manifest, specimen_path
 from eddyscope.formats._specimen import write_specimen
 from eddyscope.jobs._cluster import as_finished, core_count

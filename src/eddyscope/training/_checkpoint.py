@@ -11,7 +11,8 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, check_version, replacing
+from eddyscope.core._files import PathLike, replacing
+from eddyscope.core._versioned import check_version
 from eddyscope.training._devices import process_number
 
 _FORMAT_VERSION = 1

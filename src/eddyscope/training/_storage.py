@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 import eddyscope
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, read_json, replacing, require_file, write_json
+from eddyscope.core._files import PathLike, replacing, require_file
+from eddyscope.core._versioned import read_json, write_json
 
 _FORMAT_VERSION = 1
 _MAKERS = {"operator": "eddyscope train", "inspection": "eddyscope build-model"}

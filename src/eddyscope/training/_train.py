@@ -10,8 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from eddyscope.core._files import PathLike, owning, write_json
+from eddyscope.core._files import PathLike
+from eddyscope.core._folders import owning
 from eddyscope.core._progress import Progress, silent
+from eddyscope.core._versioned import write_json
 from eddyscope.training import _losses
 from eddyscope.training._batch import Batch
 from eddyscope.training._config import TrainingConfig

@@ -1,0 +1,53 @@
+"""The time and memory of `info`, `inspect` and `train` at ten times the usual size.
+
+    python -m validation.scale
+
+It needs 4 GB in the temporary folder. The dataset repeats two simulated specimens under many
+names, and a small HGSolver is trained on it for one epoch.
+"""
+
+import tempfile
+from pathlib import Path
+
+from eddyscope.core import Study
+from eddyscope.formats import write_recording
+from eddyscope.formats._dataset import specimen_path
+from eddyscope.simulation import generate
+from eddyscope.training import TrainingConfig
+from validation.inspection_speed import INSPECT, USUAL_FRAMES, Cost, cost, large_recording
+
+_USUAL_SPECIMENS = 150
+_SIMULATED = 2
+_MODEL = {"width": 16, "heads": 2, "encoder_layers": 1, "decoder_layers": 1, "local_layers": 1}
+
+
+def _costs(folder: Path, times: int) -> dict[str, Cost]:
+    write_recording(large_recording(times * USUAL_FRAMES), path := folder / "large.h5")
+    generate(Study(count=_SIMULATED), dataset := folder / "dataset")
+    for number in range(_SIMULATED, times * _USUAL_SPECIMENS):
+        specimen_path(dataset, number).hardlink_to(specimen_path(dataset, number % _SIMULATED))
+    config = TrainingConfig.model_validate(
+        {"data": {"path": dataset, "query_count": 512}, "model": _MODEL, "training": {"epochs": 1}}
+    )
+    return {
+        "info": cost("eddyscope.formats:describe", path),
+        "inspect": cost(INSPECT, [path], folder / "report"),
+        "train": cost("eddyscope.training:train", config, folder / "model"),
+    }
+
+
+def main() -> None:
+    sizes = []
+    for times in (1, 10):
+        with tempfile.TemporaryDirectory() as folder:
+            sizes.append(_costs(Path(folder), times))
+    for name, usual in sizes[0].items():
+        large = sizes[1][name]
+        print(
+            f"{name}: {usual.seconds:.1f} s and {usual.gigabytes:.2f} GB; at ten times the size, "
+            f"{large.seconds / usual.seconds:.1f} times as long and {large.gigabytes:.2f} GB"
+        )
+
+
+if __name__ == "__main__":
+    main()
