@@ -3,12 +3,15 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PEERS ?= .peers
 
-.PHONY: demo test validate operator-speed spectral-peer flir-peer install
+.PHONY: demo test manual validate operator-speed spectral-peer flir-peer install
 
 demo: $(INSTALLED)
 	$(BIN)/eddyscope demo --out out/demo
 
-test: $(INSTALLED)
+manual: $(INSTALLED)
+	$(BIN)/mkdocs build --strict
+
+test: manual
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

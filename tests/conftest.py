@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 from eddyscope.cli import main
 from eddyscope.core import Crack, Scene
 from eddyscope.simulation import simulate
+from tests.public.surface import lost_keys
 from validation.check import outside
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -57,12 +59,18 @@ class Result(NamedTuple):
 
 @pytest.fixture
 def run(capsys):
-    """Runs the command line in this process. Any exception but an exit fails the test."""
+    """Runs the command line in this process. Any exception but an exit fails the test.
+
+    So does JSON that lacks a promised key.
+    """
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
-        return Result(stop.value.code, *capsys.readouterr())
+        result = Result(stop.value.code, *capsys.readouterr())
+        if "--json" in arguments and result.out:
+            assert not lost_keys(arguments, json.loads(result.out))
+        return result
 
     return run
 

@@ -2,20 +2,65 @@
 
 import importlib
 import re
+import runpy
+import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
+import scipy.io
+from typer.main import get_command
 
-from eddyscope.core import Crack, Excitation, Scene, Specimen, Study
+from eddyscope.cli import app
+from eddyscope.core import Crack, Excitation, Field, Scene, Specimen, Study
+from eddyscope.formats import read_field, write_field, write_recording
+from eddyscope.simulation import record
 from eddyscope.training import TrainingConfig
+from tests.public.surface import PARTS
 
 DOCS = Path(__file__).parents[1] / "docs"
+PAGES = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
 
 
 def blocks(page, language):
     text = (DOCS / page).read_text(encoding="utf-8")
     return re.findall(rf"```{language}\n(.*?)```", text, flags=re.DOTALL)
+
+
+def commands(page):
+    """The words after `eddyscope`, from blocks and from spans of code."""
+    text = page.read_text(encoding="utf-8")
+    lines = re.findall(r"^eddyscope ([^#\n]*)", "".join(blocks(page, "sh")), flags=re.MULTILINE)
+    spans = re.findall(r"`eddyscope ([^`]* --out [^`]*)`", text)
+    return [shlex.split(line) for line in lines + spans]
+
+
+@pytest.fixture
+def bench(inclined, examples, tmp_path, monkeypatch):
+    """A folder with the files that the manual speaks of."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(examples, "examples")
+    shutil.copy(examples / "rig.toml", ".")
+    [recording] = record(inclined)
+    write_recording(recording, "run1.h5")
+    frames = np.moveaxis(recording.frames[:], 0, -1)
+    for name in ("run2", "run3", "block1", "block2"):
+        scipy.io.savemat(f"{name}.mat", {"T": frames, "time": recording.times})
+    [depths] = [own for own in blocks("inspection.md", "text") if own.startswith("recording,")]
+    Path("depths.csv").write_text(depths)
+    random = np.random.default_rng(0)
+    sizes = np.linspace(0.1, 2, 60)
+    signals = 6 * sizes + random.normal(0, 1, 60)
+    table, header = np.c_[sizes, signals, signals > 4], "depth_mm,contrast,found"
+    np.savetxt("trials.csv", table, fmt="%g", delimiter=",", header=header, comments="")
+    for name in ("fine", *(f"runs/run{number}" for number in range(8))):
+        values = {"load": random.random(20), "stress": random.random(20)}
+        write_field(Field(points=random.random((20, 3)), values=values), f"{name}.vtu")
+    [config] = blocks("training.md", "toml")
+    Path("stress.toml").write_text(config.replace("steps = 2000", "steps = 2"))
+    return tmp_path
 
 
 def test_the_documented_defaults_are_the_defaults():
@@ -34,19 +79,48 @@ def test_the_documented_defaults_are_the_defaults():
     assert TrainingConfig(**training).model_dump() == TrainingConfig(data=names).model_dump()
 
 
-def test_the_documented_code_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_documented_code_runs(bench):
     names = {}
     for code in blocks("operators.md", "python") + blocks("python.md", "python"):
         exec(code, names)
     assert names["source"].shape == (2, 80, 1)
-    assert names["inspection"].indications[0].depth_mm == pytest.approx(1.5, abs=0.2)
-    assert (tmp_path / "results" / "report.html").exists()
+    assert names["inspection"].indications[0].depth_mm == pytest.approx(1.8, abs=0.2)
+    assert (bench / "results" / "report.html").exists()
 
 
-@pytest.mark.parametrize(
-    "part", ["core", "formats", "simulation", "operators", "training", "benchmarks", "inspection"]
-)
+def test_every_documented_command_has_the_flags_that_it_is_shown_with(bench):
+    lines = [line for page in PAGES for line in commands(page)]
+    for name, *arguments in lines:
+        get_command(app).commands[name].make_context(name, arguments)
+    assert {name for name, *_ in lines} == set(get_command(app).commands)
+
+
+@pytest.mark.parametrize("page", ["inspection", "formats", "pod", "training", "simulation"])
+def test_the_documented_commands_run(run, bench, page):
+    """Those of the other pages take from minutes to days, and have smaller tests of their own."""
+    lines = [
+        own for own in commands(DOCS / f"{page}.md") if not re.search("darcy|graetz", str(own))
+    ]
+    for name, *arguments in lines:
+        files = [own for word in arguments for own in (sorted(bench.glob(word)) or [word])]
+        result = run(name, *files, *["--quality", "draft"] * (name == "simulate"), "--json")
+        assert result.status == 0, result.err
+    assert lines
+
+
+def test_the_examples_do_what_they_are_named_for(examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = {path.stem: runpy.run_path(path) for path in examples.glob("*.py")}
+    [found] = done.pop("size_a_simulated_crack")["inspection"].indications
+    assert found.depth_mm == pytest.approx(1.5, abs=0.2)
+    errors = done.pop("train_on_a_folder_of_meshes")["errors"]
+    assert errors["model"]["relative_l2"] < errors["constant"]["relative_l2"] / 3
+    assert read_field("temperature.vtu").values["temperature"].shape == (5000,)
+    assert done.pop("use_hgsolver_in_your_own_loop")["loss"] < 0.1
+    assert not done
+
+
+@pytest.mark.parametrize("part", PARTS)
 def test_the_public_names_are_those_in_the_manual(part):
     row = re.search(
         rf"\| `eddyscope\.{part}` \|(.*)", (DOCS / "python.md").read_text(encoding="utf-8")

@@ -11,7 +11,7 @@ import numpy as np
 
 from eddyscope.benchmarks._request import Case, Run, Source
 from eddyscope.benchmarks._workers import Workers
-from eddyscope.core._field import Field, Floats, Sample
+from eddyscope.core._field import Field, Floats, Sample, named_channels
 from eddyscope.operators._catalogue import OPERATORS
 from eddyscope.training._batch import Transform
 from eddyscope.training._losses import Loss, relative_l2
@@ -61,8 +61,7 @@ def unchanged(sample: Sample, random: np.random.Generator) -> Sample:
 def whole_target(sample: Sample, values: Floats) -> Field:
     """The sample's targets with other values."""
     target = sample.target
-    ends = np.cumsum(list(target.components.values()))[:-1]
-    parts = dict(zip(target.values, np.split(values, ends, axis=1), strict=True))
+    parts = named_channels(values, target.components)
     return Field(
         points=target.points, values=parts, units=target.units, grid_shape=target.grid_shape
     )

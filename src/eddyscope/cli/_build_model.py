@@ -3,12 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from eddyscope.cli._options import (
-    Json,
-    Out,
-    Scheduler,
-    Workers,
-)
+from eddyscope.cli._options import Json, Out, Scheduler, Workers
 from eddyscope.cli._output import print_json, print_table, showing_progress
 
 _HEADER = "", "cracks", "found", "sized", "depth error (mm)", "inside the 90% interval"

@@ -1,12 +1,14 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from eddyscope.cli._options import Fps, FrequencyKhz, Json, PixelMm, TimeAxis, Unit, Variable
+from eddyscope.cli._options import Json
 from eddyscope.cli._output import print_json, print_table, showing_progress, warn
+from eddyscope.cli._recording_flags import with_recording_flags
 
 
+@with_recording_flags
 def calibrate(
     recordings: Annotated[list[Path], Argument(help="Of one view, at any frequencies.")],
     rig: Annotated[Path, Option(metavar="FILE", help="The rig as far as it is known.")],
@@ -15,12 +17,8 @@ def calibrate(
         list[str] | None,
         Option(metavar="NAME", help="Fit only this, such as lift_off_mm. It may be repeated."),
     ] = None,
-    fps: Fps = None,
-    pixel_mm: PixelMm = None,
-    frequency_khz: FrequencyKhz = None,
-    unit: Unit = None,
-    variable: Variable = None,
-    time_axis: TimeAxis = None,
+    *,
+    options: Any,
     as_json: Json = False,
 ) -> None:
     """Fit the current, the coil's place and the material to recordings.
@@ -29,23 +27,14 @@ def calibrate(
     """
     from eddyscope import inspection
     from eddyscope.core import InputError, Rig
-    from eddyscope.formats._reading import RecordingOptions
     from eddyscope.inspection._opening import open_with_rig
 
     if out.suffix.lower() != ".toml":
         raise InputError(f"{out} is not the name of a rig file.\nEnd --out with .toml.")
     start = Rig.load(rig)
-    flags = RecordingOptions(
-        fps=fps,
-        pixel_mm=pixel_mm,
-        frequency_khz=frequency_khz,
-        unit=unit,
-        variable=variable,
-        time_axis=time_axis,
-    )
     with showing_progress() as progress:
         progress("Fitting", 0, 1)
-        opened = [open_with_rig(file, start, flags, keep_frequency=True) for file in recordings]
+        opened = [open_with_rig(file, start, options, keep_frequency=True) for file in recordings]
         result = inspection.calibrate([own for own, _ in opened], start, fit=fit or ())
     result.rig.save(out)
     for notice in (*(notice for _, own in opened for notice in own), *result.warnings):

@@ -1,21 +1,14 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from eddyscope.cli._options import (
-    Fps,
-    FrequencyKhz,
-    Json,
-    LengthUnit,
-    PixelMm,
-    TimeAxis,
-    Unit,
-    Variable,
-)
+from eddyscope.cli._options import Json, LengthUnit
 from eddyscope.cli._output import print_json, showing_progress
+from eddyscope.cli._recording_flags import with_recording_flags
 
 
+@with_recording_flags
 def convert(
     source: Annotated[
         Path, Argument(metavar="IN", help="A recording, a field, or a dataset's folder.")
@@ -28,12 +21,8 @@ def convert(
             "a folder for a dataset, which gets Aletheia's published layout.",
         ),
     ],
-    fps: Fps = None,
-    pixel_mm: PixelMm = None,
-    frequency_khz: FrequencyKhz = None,
-    unit: Unit = None,
-    variable: Variable = None,
-    time_axis: TimeAxis = None,
+    *,
+    options: Any,
     length_unit: LengthUnit = None,
     heat_source: Annotated[
         str, Option(help="Of a dataset: average, which conserves power, or point, as published.")
@@ -53,12 +42,7 @@ def convert(
             heat_source=heat_source,
             length_unit=length_unit,
             progress=progress,
-            fps=fps,
-            pixel_mm=pixel_mm,
-            frequency_khz=frequency_khz,
-            unit=unit,
-            variable=variable,
-            time_axis=time_axis,
+            **options,
         )
     if as_json:
         print_json({"file": str(target)})

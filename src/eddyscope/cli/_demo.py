@@ -1,9 +1,6 @@
 from pathlib import Path
 
-from eddyscope.cli._options import (
-    Json,
-    Out,
-)
+from eddyscope.cli._options import Json, Out
 from eddyscope.cli._output import print_json, print_table, showing_progress
 
 _ROWS = [

@@ -3,11 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from eddyscope.cli._options import (
-    Device,
-    Json,
-    Seed,
-)
+from eddyscope.cli._options import Device, Json, Seed
 from eddyscope.cli._output import print_json, print_table, showing_progress
 
 

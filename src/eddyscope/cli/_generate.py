@@ -3,12 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from eddyscope.cli._options import (
-    Json,
-    Out,
-    Scheduler,
-    Workers,
-)
+from eddyscope.cli._options import Json, Out, Scheduler, Workers
 from eddyscope.cli._output import print_json, showing_progress
 
 

@@ -1,28 +1,18 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
-from eddyscope.cli._options import (
-    Fps,
-    FrequencyKhz,
-    Json,
-    PixelMm,
-    TimeAxis,
-    Unit,
-    Variable,
-)
+from eddyscope.cli._options import Json
 from eddyscope.cli._output import print_json, print_table
+from eddyscope.cli._recording_flags import with_recording_flags
 
 
+@with_recording_flags
 def info(
     file: Annotated[Path, Argument(help="A recording, a field, or a dataset's folder.")],
-    fps: Fps = None,
-    pixel_mm: PixelMm = None,
-    frequency_khz: FrequencyKhz = None,
-    unit: Unit = None,
-    variable: Variable = None,
-    time_axis: TimeAxis = None,
+    *,
+    options: Any,
     as_json: Json = False,
 ) -> None:
     """Say what a file holds.
@@ -31,15 +21,7 @@ def info(
     """
     from eddyscope.formats import describe
 
-    summary = describe(
-        file,
-        fps=fps,
-        pixel_mm=pixel_mm,
-        frequency_khz=frequency_khz,
-        unit=unit,
-        variable=variable,
-        time_axis=time_axis,
-    )
+    summary = describe(file, **options)
     if as_json:
         print_json(summary)
         return

@@ -1,23 +1,14 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from eddyscope.cli._options import (
-    Fps,
-    FrequencyKhz,
-    Json,
-    Out,
-    PixelMm,
-    Scheduler,
-    TimeAxis,
-    Unit,
-    Variable,
-    Workers,
-)
+from eddyscope.cli._options import Json, Out, Scheduler, Workers
 from eddyscope.cli._output import complain, print_json, showing_progress, warn
+from eddyscope.cli._recording_flags import with_recording_flags
 
 
+@with_recording_flags
 def inspect(
     recordings: Annotated[
         list[Path], Argument(help="Each is a place of its own, unless combined.")
@@ -40,12 +31,8 @@ def inspect(
     refine: Annotated[
         bool, Option("--refine", help="Fit the simulator to each crack, in about half a minute.")
     ] = False,
-    fps: Fps = None,
-    pixel_mm: PixelMm = None,
-    frequency_khz: FrequencyKhz = None,
-    unit: Unit = None,
-    variable: Variable = None,
-    time_axis: TimeAxis = None,
+    *,
+    options: Any,
     workers: Workers = None,
     scheduler: Scheduler = None,
     as_json: Json = False,
@@ -72,12 +59,7 @@ def inspect(
             workers=workers,
             scheduler=scheduler,
             progress=progress,
-            fps=fps,
-            pixel_mm=pixel_mm,
-            frequency_khz=frequency_khz,
-            unit=unit,
-            variable=variable,
-            time_axis=time_axis,
+            **options,
         )
     check = None if known is None else known.compare(outcomes, out)
     for outcome in outcomes:

@@ -3,11 +3,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from eddyscope.cli._options import (
-    Device,
-    Json,
-    Seed,
-)
+from eddyscope.cli._options import Device, Json, Seed
 from eddyscope.cli._output import print_json
 
 

@@ -3,12 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from eddyscope.cli._options import (
-    Json,
-    LengthUnit,
-    Out,
-    Seed,
-)
+from eddyscope.cli._options import Json, LengthUnit, Out, Seed
 from eddyscope.cli._output import print_json, print_table, showing_progress, warn
 
 

@@ -4,10 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from eddyscope.cli._evaluate import print_errors
-from eddyscope.cli._options import (
-    Json,
-    Out,
-)
+from eddyscope.cli._options import Json, Out
 from eddyscope.cli._output import print_json, showing_progress
 
 

@@ -123,6 +123,12 @@ class Sample:
     surface: NDArray[np.bool_] | None = None
 
 
+def named_channels(channels: Floats, components: Mapping[str, int]) -> dict[str, Floats]:
+    """The inverse of `Field.channels`, on the last axis."""
+    ends = np.cumsum(list(components.values()))[:-1]
+    return dict(zip(components, np.split(channels, ends, axis=-1), strict=True))
+
+
 def axis_lines(points: Floats) -> list[Floats]:
     """The values that each coordinate takes, rising. Those apart only by rounding count as one."""
     rising, apart = np.sort(points, axis=0).T, 1e-5 * np.ptp(points, axis=0).max()

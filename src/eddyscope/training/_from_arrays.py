@@ -64,8 +64,11 @@ class NamedArrays:
     Points are (*layout, dimension), with or without the samples' axis before that.
     """
 
-    def __init__(self, path: Path, stacks: Stacks, task: Task):
+    def __init__(self, path: Path, stacks: Stacks, task: Task, *, lone: bool = False):
+        """A `lone` sample has been through `as_one_sample`."""
         self._path, self._stacks, self._task = path, stacks, task
+        aside = " (a first 1 stands for the sample, and is not in the file)"
+        self._listing = listing(stacks) + aside * lone
 
     def count(self, names: Sequence[str]) -> int:
         shape = self._shape(names[0])
@@ -137,14 +140,14 @@ class NamedArrays:
         guessed = not (self._task.dimension or self._task.channels_first) and axes > 1
         if guessed and min(fewest[1 : 1 + axes]) <= _MOST_COMPONENTS:
             raise InputError(
-                f"{self._path} has {listing(self._stacks)}, whose short axis may be a grid's or "
+                f"{self._path} has {self._listing}, whose short axis may be a grid's or "
                 "hold components.\nSet data.dimension to the number of the grid's axes, or "
                 "data.channels_first if components come right after the samples."
             )
         if not 1 <= axes <= min(len(fewest) - 1, 3):
             raise InputError(
                 f"{self._path} has arrays that do not lie on a grid of 1 to 3 axes: "
-                f"{listing(self._stacks)}.\n"
+                f"{self._listing}.\n"
                 "Set data.dimension, or name the coordinates in data.points."
             )
         points = unit_grid(fewest[1 : 1 + axes])
@@ -203,7 +206,7 @@ class NamedArrays:
     def _misfit(self, name: str, wanted: str) -> InputError:
         return InputError(
             f"{self._path} has '{name}' of shape {self._shape(name)}, at odds with the rest: "
-            f"{listing(self._stacks)}.\nGive it the shape {wanted}."
+            f"{self._listing}.\nGive it the shape {wanted}."
         )
 
 

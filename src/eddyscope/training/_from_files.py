@@ -99,11 +99,7 @@ def field_in(
         )
     points = points or points_name(task, content)
     stacks = as_one_sample(content, task, points)
-    try:
-        return NamedArrays(path, stacks, task).fields(names, 1, points, like=like)(0)
-    except InputError as error:
-        aside = "\nThe first 1 of those shapes stands for the sample, and is not in the file."
-        raise InputError(f"{error}{aside * ('shape' in str(error))}") from None
+    return NamedArrays(path, stacks, task, lone=True).fields(names, 1, points, like=like)(0)
 
 
 def constants_of(content: Field | Arrays) -> Mapping[str, Floats]:

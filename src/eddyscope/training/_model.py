@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._field import Field, Sample
+from eddyscope.core._field import Field, Sample, named_channels
 from eddyscope.core._files import PathLike
 from eddyscope.operators import HGSolver, build_operator, rollout
 from eddyscope.operators._hgsolver import Encoding
@@ -190,12 +190,12 @@ class Model(nn.Module):
         warn_if_unfamiliar(self.description, sample.observed, sample.parameters)
         module = stepping(self, steps)
         result = Batch.of([sample]).to(device_of(self)).through(module.eval())[0].cpu()
-        parts = result.unflatten(1, (steps, -1)).split(list(outputs.values()), dim=-1)
+        frames = result.unflatten(1, (steps, -1)) if task.window else result
+        parts = named_channels(frames.numpy(), outputs)
         return replace(
             at,
             values={
-                name: (part if task.window else part[:, 0]).squeeze(-1).numpy()
-                for name, part in zip(outputs, parts, strict=True)
+                name: own[..., 0] if outputs[name] == 1 else own for name, own in parts.items()
             },
             units={name: unit for name, unit in self.description.units.items() if name in outputs},
             times=np.arange(1.0, steps + 1) if task.window else None,

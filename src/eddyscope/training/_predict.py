@@ -98,9 +98,9 @@ def _from_arrays(model: Model, path: Path, stacks: Stacks, sample: int | None) -
             f"(components by name).\n{suggestion(missing[0], stacks) if stacks else 'Name a file.'}"
         )
     weights = task.weights if task.weights in stacks else None
-    if _holds_one(model, stacks, points):
+    if lone := _holds_one(model, stacks, points):
         stacks = as_one_sample(stacks, task, points)
-    named = NamedArrays(path, stacks, task)
+    named = NamedArrays(path, stacks, task, lone=lone)
     count = named.count(task.inputs) if task.inputs else _count_of_meshes(model, stacks, points)
     if not (count == 1 if sample is None else 0 <= sample < count):
         raise InputError(f"{path} holds {count} samples.\nPass --sample, from 0 to {count - 1}.")

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eddyscope.core._field import named_channels
 from eddyscope.core._files import PathLike
 from eddyscope.core._folders import owning
 from eddyscope.core._progress import Progress, silent
@@ -139,19 +140,8 @@ def _draw(folder: Path, model: Model, held_out: Samples, summary: dict[str, Any]
     batch, channels = Batch.of([sample]).to(device_of(model)), sum(outputs.values())
     steps = batch.targets.shape[-1] // channels
     truth, prediction = (
-        replace(
-            sample.target,
-            values={
-                name: part.cpu().numpy()
-                for name, part in zip(
-                    outputs, values[0, :, -channels:].split(list(outputs.values()), 1), strict=True
-                )
-            },
-        )
-        for values in (
-            batch.targets,
-            batch.through(stepping(model, steps)),
-        )
+        replace(sample.target, values=named_channels(own[0, :, -channels:].cpu().numpy(), outputs))
+        for own in (batch.targets, batch.through(stepping(model, steps)))
     )
     name = held_out.entries[0].name.replace(str(held_out.path), held_out.path.name)
     title = f"{name}, of the {summary['held_out']['split']} set"

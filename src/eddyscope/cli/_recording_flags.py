@@ -1,0 +1,38 @@
+"""The flags of every command that reads a recording."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+from typer import Option
+
+_FLAGS = {
+    "fps": Annotated[float | None, Option(help="Frames per second.")],
+    "pixel_mm": Annotated[float | None, Option(help="A pixel's width on the specimen.")],
+    "frequency_khz": Annotated[float | None, Option(help="The coil's frequency.")],
+    "unit": Annotated[
+        str | None, Option(help="Of the frames: kelvin, celsius, fahrenheit or counts.")
+    ],
+    "variable": Annotated[str | None, Option(help="Which array of the file holds the frames.")],
+    "time_axis": Annotated[int | None, Option(help="That array's axis of time: 0, 1 or 2.")],
+}
+
+
+def with_recording_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """They take the place of the keyword `options`, which gets them as `RecordingOptions`."""
+
+    @wraps(command)
+    def called(**given: Any) -> None:
+        options = {name: given.pop(name) for name in _FLAGS}
+        command(**given, options=options)
+
+    signature = inspect.signature(command)
+    own, place = list(signature.parameters.values()), list(signature.parameters).index("options")
+    own[place : place + 1] = [
+        own[place].replace(name=name, annotation=kind, default=None)
+        for name, kind in _FLAGS.items()
+    ]
+    called.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
+    called.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+    return called
