@@ -52,8 +52,8 @@ def bench(inclined, examples, tmp_path, monkeypatch):
     Path("depths.csv").write_text(depths)
     random = np.random.default_rng(0)
     sizes = np.linspace(0.1, 2, 60)
-    signals = 6 * sizes + random.normal(0, 1, 60)
-    table, header = np.c_[sizes, signals, signals > 4], "depth_mm,contrast,found"
+    signals = 6 * sizes + random.normal(0, 1.5, 60)
+    table, header = np.c_[sizes, signals, sizes + random.normal(0, 0.3, 60) > 0.8], "depth_mm,contrast,found"
     np.savetxt("trials.csv", table, fmt="%g", delimiter=",", header=header, comments="")
     for name in ("fine", *(f"runs/run{number}" for number in range(8))):
         values = {"load": random.random(20), "stress": random.random(20)}
@@ -98,9 +98,8 @@ def test_every_documented_command_has_the_flags_that_it_is_shown_with(bench):
 @pytest.mark.parametrize("page", ["inspection", "formats", "pod", "training", "simulation"])
 def test_the_documented_commands_run(run, bench, page):
     """Those of the other pages take from minutes to days, and have smaller tests of their own."""
-    lines = [
-        own for own in commands(DOCS / f"{page}.md") if not re.search("darcy|graetz", str(own))
-    ]
+    needs_more = re.compile(r"darcy|graetz|notches\.csv")  # public data, or dozens of notches
+    lines = [own for own in commands(DOCS / f"{page}.md") if not needs_more.search(str(own))]
     for name, *arguments in lines:
         files = [own for word in arguments for own in (sorted(bench.glob(word)) or [word])]
         result = run(name, *files, *["--quality", "draft"] * (name == "simulate"), "--json")
