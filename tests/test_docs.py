@@ -53,7 +53,10 @@ def bench(inclined, examples, tmp_path, monkeypatch):
     random = np.random.default_rng(0)
     sizes = np.linspace(0.1, 2, 60)
     signals = 6 * sizes + random.normal(0, 1.5, 60)
-    table, header = np.c_[sizes, signals, sizes + random.normal(0, 0.3, 60) > 0.8], "depth_mm,contrast,found"
+    table, header = (
+        np.c_[sizes, signals, sizes + random.normal(0, 0.3, 60) > 0.8],
+        "depth_mm,contrast,found",
+    )
     np.savetxt("trials.csv", table, fmt="%g", delimiter=",", header=header, comments="")
     for name in ("fine", *(f"runs/run{number}" for number in range(8))):
         values = {"load": random.random(20), "stress": random.random(20)}

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import scipy.spatial
+from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._families import FAMILIES
-from eddyscope.core._field import Field, Floats
+from eddyscope.core._field import Field
 from eddyscope.core._folders import in_words, owning, warn_if_short
 from eddyscope.core._progress import Progress
 from eddyscope.core._settings import MM
@@ -77,13 +78,14 @@ def _place(specimen: Simulation, stem: str) -> Path:
     return Path("population", stem)
 
 
-def _filled(field: Field) -> Floats:
-    """A point in a crack takes the temperature of the nearest one in steel."""
-    kelvin = field.values["temperature"].copy()
-    if (empty := np.isnan(kelvin[:, 0])).any():
-        tree = scipy.spatial.KDTree(field.points[~empty], balanced_tree=False)
-        kelvin[empty] = kelvin[~empty][tree.query(field.points[empty])[1]]
-    return kelvin
+def nearest_in_steel(field: Field, index: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The `index` of some points, with each that lies in a crack moved to the nearest in steel."""
+    steel = np.isfinite(field.values["temperature"].sum(axis=1))
+    if (empty := ~steel[index]).any() and steel.any():
+        index = index.copy()
+        others = scipy.spatial.KDTree(field.points[steel], balanced_tree=False)
+        index[empty] = np.flatnonzero(steel)[others.query(field.points[index[empty]])[1]]
+    return index
 
 
 def _write_specimen(specimen: Simulation, folder: Path, source: str) -> None:
@@ -97,11 +99,9 @@ def _write_specimen(specimen: Simulation, folder: Path, source: str) -> None:
             # Readers sort the arrays by name, so every time has the same number of digits.
             width = len(f"{field.times[-1]:.6f}")
             labels = [f"Temperature_@_t={time:0{width}.6f}" for time in field.times]
-            arrays = {
-                "Tsurf" if name == "surface" else "T": dict(
-                    zip(labels, np.ascontiguousarray(_filled(field).T), strict=True)
-                )
-            }
+            kelvin = field.values["temperature"][nearest_in_steel(field, np.arange(len(points)))]
+            frames = dict(zip(labels, np.ascontiguousarray(kelvin.T), strict=True))
+            arrays = {"Tsurf" if name == "surface" else "T": frames}
             if source in field.values:
                 arrays["Q"] = {"Heat_source": field.values[source]}
             for ending, values in arrays.items():

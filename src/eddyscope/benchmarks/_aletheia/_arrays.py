@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from eddyscope.benchmarks._aletheia._specimens import Specimen
@@ -13,6 +12,7 @@ from eddyscope.benchmarks._storage import keep
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats, axis_lines
 from eddyscope.core._rig import ZERO_CELSIUS
+from eddyscope.formats._aletheia import nearest_in_steel
 
 START_KELVIN = ZERO_CELSIUS + 20
 SOURCE_UNIT = 1e6  # W/cm³
@@ -89,7 +89,7 @@ class Arrays:
             if tree is None or not np.array_equal(tree.data, own.points):
                 tree = KDTree(own.points, balanced_tree=False)
                 nearest = tree.query(points)[1]
-                in_steel = _in_steel(tree, nearest, np.isfinite(kelvin.sum(axis=1)))
+                in_steel = nearest_in_steel(own, nearest)
             rises.append(kelvin[in_steel] - START_KELVIN)
             for name in ["point_heat_source", "heat_source"][:: 1 if self.published else -1]:
                 if name in own.values:
@@ -102,14 +102,6 @@ class Arrays:
         if sources:
             keep(self._path(f"{specimen.key}-source"), np.array(sources, np.float32))
         keep(self._path(f"{specimen.key}-rise"), np.array(rises, np.float32))
-
-
-def _in_steel(tree: KDTree, index: NDArray[np.intp], steel: NDArray[np.bool_]) -> NDArray[np.intp]:
-    if (empty := ~steel[index]).any() and steel.any():
-        index = index.copy()
-        others = KDTree(tree.data[steel], balanced_tree=False)
-        index[empty] = np.flatnonzero(steel)[others.query(tree.data[index[empty]])[1]]
-    return index
 
 
 def convert_all(work: Sequence[tuple[Arrays, Specimen]]) -> None:
