@@ -22,6 +22,8 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [tests/public/only_promised.py]
+            filters: ["!^_", "^__init__$"]
             show_root_heading: true
             show_source: false
             show_if_no_docstring: true

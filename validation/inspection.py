@@ -60,10 +60,14 @@ def _row(name: str, own: Scores) -> Row:
     depth, dip, length = own["depth_mm"], own["dip_deg"], own["surface_length_mm"]
     return (
         *counts,
-        *(f"{depth['mean_error']:.3f}", f"{depth['bias']:+.2f}", f"{depth['coverage']:.0%}"),
+        *(
+            f"{depth['mean_absolute_error']:.3f}",
+            f"{depth['bias']:+.2f}",
+            f"{depth['coverage']:.0%}",
+        ),
         *(f"{depth.get('mean_interval_width', np.nan):.2f}", f"{depth['open_ended']:.0%}"),
-        *(f"{dip['mean_error']:.1f}", f"{dip['coverage']:.0%}"),
-        *(f"{length['mean_error']:.2f}", f"{length['coverage']:.0%}"),
+        *(f"{dip['mean_absolute_error']:.1f}", f"{dip['coverage']:.0%}"),
+        *(f"{length['mean_absolute_error']:.2f}", f"{length['coverage']:.0%}"),
         f"{own['contrast_curve_error_mm']:.2f}",
     )
 
@@ -165,7 +169,7 @@ class Examination:
         for name, done in zip(("networks", "`--refine`"), zip(*pairs, strict=True), strict=True):
             own = score(done, ContrastCurve(done))["open"]
             sizes = "depth_mm", "dip_deg", "surface_length_mm"
-            yield name, own["sized"], *(own[size]["mean_error"] for size in sizes)
+            yield name, own["sized"], *(own[size]["mean_absolute_error"] for size in sizes)
 
 
 _PARTS: dict[str, Callable[[Examination], Iterator[Row]]] = {

@@ -84,9 +84,9 @@ def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_pat
     # Thirty steps of training size nothing well, and the intervals have widened to match.
     lengths = lone["surface_length_mm"]
     assert lengths["coverage"] > 0.7
-    assert lengths["mean_interval_width"] > 2 * lengths["mean_error"] > 0.2
+    assert lengths["mean_interval_width"] > 2 * lengths["mean_absolute_error"] > 0.2
     card = (tmp_path / "model" / "card.html").read_text(encoding="utf-8")
-    assert f"the mean depth error is {lone['depth_mm']['mean_error']:.2f} mm" in card
+    assert f"the mean depth error is {lone['depth_mm']['mean_absolute_error']:.2f} mm" in card
 
     study = load_inspection_model(tmp_path / "model").study
     assert (study.tolerances.lift_off, study.population.families[1:]) == (0.2, list(TRAITS))

@@ -35,8 +35,8 @@ def test_a_changed_current_and_lift_off_are_recovered_beside_a_crack(run, exampl
     assert fitted.coil.centre_mm[1] == pytest.approx(1, abs=0.2)
     assert fitted.camera.fps == 80
     assert 0.05 < report["residual_rms_k"] < 0.2
-    assert (report["within_1_k"], report["warnings"]) == (1, [])
-    assert 0.2 < report["left_out"] < 0.6
+    assert (report["within_1_k_fraction"], report["warnings"]) == (1, [])
+    assert 0.2 < report["left_out_fraction"] < 0.6
     # Permeability and conductivity enter as their ratio, and heat capacity acts like the current.
     held = {p["name"]: p["confused_with"] for p in report["parameters"] if not p["fitted"]}
     assert "current_a" in held["specific_heat_j_kgk"]
@@ -48,7 +48,7 @@ def test_the_coils_shadow_is_left_out(sound):
     shaded = replace(sound, scene=Scene(camera=camera))
     result = calibrate(record(shaded), Rig(excitation={"currents_a": 1300}), fit=["current_a"])
     assert result.rig.excitation.currents[0] == pytest.approx(1485, rel=0.01)
-    assert result.within_1_k == 1
+    assert result.within_1_k_fraction == 1
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_bias_coverage_misses_and_false_calls(tmp_path):
         "covered": 2,
         "deeper_than_stated": 1,
         "bias_mm": -0.15,
-        "mean_error_mm": 0.25,
+        "mean_absolute_error_mm": 0.25,
         "false_calls": 2,
         "not_inspected": 1,
     }

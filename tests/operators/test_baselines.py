@@ -1,6 +1,8 @@
 """The baselines keep the shared call's promises, and their layers are the papers' equations."""
 
+import importlib.resources
 import math
+import tomllib
 
 import numpy as np
 import pytest
@@ -16,6 +18,8 @@ from eddyscope.operators._baselines._carried import carry
 from eddyscope.operators._baselines._gnot import _LinearAttention
 from eddyscope.operators._baselines._grid import Grid
 from eddyscope.operators._baselines._spectral import FactorisedLayer, SpectralConvolution
+from eddyscope.operators._catalogue import OPERATORS
+from tests.operators.test_properties import SLICING
 
 FOURIER = {"width": 6, "layers": 2, "modes": 3, "grid": 7}
 SMALL = {
@@ -33,6 +37,12 @@ def small(name, dimension=2, **changes):
     torch.manual_seed(0)
     sizes = {"dimension": dimension, "in_channels": 3, "out_channels": 2, "parameter_count": 1}
     return build_operator(name, elsewhere=True, **sizes | SMALL[name] | changes).double().eval()
+
+
+def test_every_operator_is_tested_for_order_and_padding_and_has_sizes_for_a_cpu():
+    assert {*SMALL, *SLICING, "cnn"} == OPERATORS.keys()  # the last reads only a whole grid
+    sizes = importlib.resources.files("eddyscope.benchmarks") / "cpu.toml"
+    assert tomllib.loads(sizes.read_text(encoding="utf-8")).keys() == OPERATORS.keys()
 
 
 def cloud(seed=0, dimension=2):

@@ -6,20 +6,30 @@ import inspect
 import json
 import tomllib
 from pathlib import Path
+from typing import get_args
 
 from pydantic import BaseModel
 from typer.main import get_command
 
+from eddyscope.benchmarks._catalogue import SUITES
 from eddyscope.cli import app
+from eddyscope.core._families import FAMILIES
+from eddyscope.core._simulation import Quality
+from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.simulation._simulate import SOLVERS
 
 PARTS = "core", "formats", "simulation", "operators", "training", "benchmarks", "inspection"
 NAMES = Path(__file__).with_name("names.json")
 JSON_KEYS = tomllib.loads(NAMES.with_name("json_keys.toml").read_text(encoding="utf-8"))
 
-_METHODS = {
+_MEMBERS = {
     *("load", "save", "scene", "aletheia", "depth", "slant_length", "compare", "verdict"),
-    *("findings", "forward", "encode", "decode", "predict"),
+    *("findings", "forward", "encode", "decode", "predict", "as_json", "failed"),
+    *("study", "scores", "numbers"),
 }
+_PRIVATE = {"InspectionModel.save", "History.losses", "History.finished"}
+_MADE_FOR_THE_USER = "InspectionModel", "Model", "InputError", "JobError"
+_CHOICES = {"suite": SUITES, "solver": SOLVERS, "quality": get_args(Quality), "family": FAMILIES}
 
 
 def _arguments(function):
@@ -38,17 +48,24 @@ def _of(name, own):
     if not inspect.isclass(own):
         yield name, _arguments(own)
         return
+    hidden = {path.split(".")[1] for path in _PRIVATE if path.startswith(f"{own.__name__}.")}
     if issubclass(own, BaseModel):
         yield name, (key + "=" * (not f.is_required()) for key, f in own.model_fields.items())
-    elif dataclasses.is_dataclass(own):
-        yield name, (f.name for f in dataclasses.fields(own) if not f.name.startswith("_"))
+        for key, field in own.model_fields.items():
+            if getattr(field.annotation, "__module__", "").startswith("eddyscope.training"):
+                yield from _of(f"{name}.{key}", field.annotation)
+    elif own.__name__ in _MADE_FOR_THE_USER:
+        yield name, ()
     else:
-        made_by_users = own.__module__.startswith(("eddyscope.operators", "eddyscope.formats"))
-        yield name, _arguments(own.__init__) if made_by_users else ()
-    for method in sorted(_METHODS & set(dir(own))):
-        member = getattr(own, method)
-        if "eddyscope" in getattr(getattr(member, "fget", member), "__module__", ""):
-            yield f"{name}.{method}", _arguments(member) if callable(member) else ()
+        words = _arguments(own.__init__)
+        yield name, [word for word in words if word.split(":")[-1].rstrip("=") not in hidden]
+    for key in sorted(_MEMBERS - hidden):
+        member = getattr(own, key, None)
+        code = getattr(member, "fget", getattr(member, "func", member))
+        if "eddyscope" in getattr(code, "__module__", ""):
+            yield f"{name}.{key}", _arguments(member) if callable(member) else ()
+        elif key in own.__annotations__ and not dataclasses.is_dataclass(own):
+            yield f"{name}.{key}", ()
 
 
 def surface():
@@ -60,7 +77,8 @@ def surface():
     for name, command in get_command(app).commands.items():
         flags = [(flag, own) for own in command.params for flag in own.opts]
         found[f"eddyscope {name}"] = {flag + "=" * (not own.required) for flag, own in flags}
-    return found
+    found |= {f"operator {name}": set(_arguments(own)) for name, own in OPERATORS.items()}
+    return found | {f"choice of {name}": {f"{c}=" for c in own} for name, own in _CHOICES.items()}
 
 
 def promised():
@@ -68,10 +86,11 @@ def promised():
 
 
 def lost_names(old, new):
-    """What had to be given may have become optional."""
+    """What had to be given may have become optional, and nothing new may have to be given."""
     lost = [name for name in old if name not in new]
     for name in old.keys() & new.keys():
         lost += [f"{name}: {own}" for own in old[name] if not {own, f"{own}="} & new[name]]
+        lost += [f"{name}: needs {own}" for own in new[name] - old[name] if not {*"=:"} & {*own}]
     return lost
 
 
@@ -100,6 +119,8 @@ def _records(content, path):
 
 if __name__ == "__main__":
     old, new = promised(), surface()
+    if lost := lost_names(old, new):
+        raise SystemExit(f"These would break programs: {lost}")
     both = {
         name: " ".join(sorted(old.get(name, set()) | new.get(name, set()))) for name in old | new
     }

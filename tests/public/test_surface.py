@@ -24,9 +24,12 @@ def test_every_public_name_is_on_record():
     assert set(COMMANDS) <= JSON_KEYS.keys()
 
 
-@pytest.mark.parametrize("now", [{}, {"f": {"a", "b="}}, {"f": {"0:a", "a", "b"}}])
-def test_a_lost_name_place_or_default_is_noticed(now):
-    assert lost_names({"f": {"0:a", "a", "b="}}, now)
+@pytest.mark.parametrize("now", ["0:a a", "a b=", "0:a a b", "0:a a b= c"])
+def test_a_lost_argument_place_or_default_is_noticed_and_so_is_a_new_need(now):
+    before = {"f": {"0:a", "a", "b="}}
+    assert lost_names(before, {"f": set(now.split())})
+    assert lost_names(before, {})
+    assert not lost_names(before, {"f": {"0:a", "a=", "b=", "c="}})
 
 
 def test_a_lost_key_is_noticed():

@@ -17,6 +17,7 @@ from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._files import PathLike, write_text
 from eddyscope.core._folders import owning
 from eddyscope.core._progress import Progress, silent
+from eddyscope.jobs._cluster import expected_time
 from eddyscope.jobs._isolation import JobError
 
 _log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ _WITH_SCORING = 1.15  # times the minutes of training
 
 
 @dataclass(frozen=True)
-class Report:
+class BenchmarkResults:
     """All that the folder now holds, from this call and from earlier ones."""
 
     results: list[dict[str, Any]]
@@ -41,7 +42,7 @@ def benchmark(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-) -> Report:
+) -> BenchmarkResults:
     """Do those of the request's runs that the folder `out` does not hold yet.
 
     It ends with `results.json`, `tables.md` and `figures` there. A cluster's workers must see that
@@ -69,6 +70,7 @@ def benchmark(
         _announce(missing, pool)
 
         failed, done = dict[str, str](), len(runs) - len(missing)
+        progress("Running", done, len(runs))
         for job, outcomes in _performed(missing, pool):
             if isinstance(outcomes, JobError):
                 failed |= {run.name: str(outcomes) for run in job}
@@ -81,7 +83,7 @@ def benchmark(
                 for checkpoint in filter(None, map(checkpoint_of, job)):
                     checkpoint.unlink(missing_ok=True)
             progress("Running", done := done + len(job), len(runs))
-        return Report(results.all, _write_tables(folder, results), failed)
+        return BenchmarkResults(results.all, _write_tables(folder, results), failed)
 
 
 def _write_tables(folder: Path, results: Results) -> str:
@@ -117,13 +119,9 @@ def _jobs(runs: Sequence[Run], pool: Workers) -> list[list[Run]]:
 def _announce(runs: Sequence[Run], pool: Workers) -> None:
     networks = [run for run in runs if settings_of(run) is not None]
     if networks and networks[0].source.preset == "cpu":
-        rounds = len(networks) if pool.scheduler else math.ceil(len(networks) / pool.at_a_time)
-        minutes = rounds * networks[0].minutes * _WITH_SCORING
+        seconds = 60 * networks[0].minutes * _WITH_SCORING
         _log.info(
-            "Expect about %s %s, for %d to train. If it stops, the same command goes on.",
-            f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min",
-            "of one core, shared among the cluster's"
-            if pool.scheduler
-            else f"with {pool.at_a_time} at a time",
+            "Expect about %s, for %d to train. If it stops, the same command goes on.",
+            expected_time(len(networks), seconds, pool.count, pool.scheduler),
             len(networks),
         )

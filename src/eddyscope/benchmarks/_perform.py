@@ -53,7 +53,7 @@ def perform(run: Run) -> dict[str, Any]:
             return result | {"scores": {}, "failed": "diverged"}
         predict = predictor(model)
         result |= {
-            "weights": sum(parameter.numel() for parameter in model.parameters()),
+            "weight_count": sum(parameter.numel() for parameter in model.parameters()),
             "steps": history.step,
             "training_seconds": round(history.seconds, 1),
         }

@@ -7,7 +7,7 @@ from eddyscope.benchmarks._catalogue import SUITES
 from eddyscope.benchmarks._problem import Suite
 from eddyscope.benchmarks._recipes import VARIANTS, operator_of
 from eddyscope.benchmarks._request import CPU_MINUTES, Benchmark, Case, Run, Source, name_of
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import InputError, no_such_choice
 from eddyscope.operators._catalogue import OPERATORS
 from eddyscope.training._devices import choose_device
 
@@ -19,7 +19,7 @@ def _plain(name: str) -> str:
 def _one_of(flag: str, given: str, choices: Collection[str]) -> str:
     """Whatever its capitals and hyphens."""
     if (own := {_plain(choice): choice for choice in choices}.get(_plain(given))) is None:
-        raise InputError(f"{flag} cannot be '{given}'. {suggestion(given, choices)}")
+        raise no_such_choice(flag, given, choices)
     return own
 
 

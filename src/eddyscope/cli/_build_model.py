@@ -19,7 +19,7 @@ def build_model(
 ) -> None:
     """Build an inspection model for a rig. Run again, it resumes.
 
-    Example: eddyscope build-model examples/rig.toml --out my-model
+    Example: eddyscope build-model rig.toml --out my-model
     """
     from eddyscope.core import Study
 
@@ -49,4 +49,6 @@ def build_model(
 
 def _depth(scores: dict[str, Any]) -> tuple[str, str]:
     depth = scores["depth_mm"]
-    return (f"{depth['mean_error']:.2f}", f"{depth['coverage']:.0%}") if depth else ("", "")
+    return (
+        (f"{depth['mean_absolute_error']:.2f}", f"{depth['coverage']:.0%}") if depth else ("", "")
+    )

@@ -26,12 +26,13 @@ def calibrate(
     Example: eddyscope calibrate sound.mat --rig rig.toml --out fitted.toml
     """
     from eddyscope import inspection
-    from eddyscope.core import InputError, Rig
+    from eddyscope.core import InputError, Rig, Study
     from eddyscope.inspection._opening import open_with_rig
 
     if out.suffix.lower() != ".toml":
         raise InputError(f"{out} is not the name of a rig file.\nEnd --out with .toml.")
-    start = Rig.load(rig)
+    # The file that builds a model serves too.
+    start = Rig(**Study.load(rig).model_dump(exclude_unset=True, include=set(Rig.model_fields)))
     with showing_progress() as progress:
         progress("Fitting", 0, 1)
         opened = [open_with_rig(file, start, options, keep_frequency=True) for file in recordings]
@@ -54,7 +55,7 @@ def calibrate(
     print_table(rows)
     print(
         f"\nResidual: {result.residual_rms_k:.2f} K RMS and {result.residual_max_k:.2f} K at most. "
-        f"{result.within_1_k:.1%} is within ±1 K, the Aletheia paper's tolerance.\n"
-        f"Left out: {result.left_out:.0%} of the pixels. A wrong emissivity reads as another "
-        f"current.\nWrote {out}"
+        f"{result.within_1_k_fraction:.1%} is within ±1 K, the Aletheia paper's tolerance.\n"
+        f"Left out: {result.left_out_fraction:.0%} of the pixels. A wrong emissivity reads as "
+        f"another current.\nWrote {out}"
     )

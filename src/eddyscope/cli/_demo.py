@@ -18,10 +18,10 @@ def demo(out: Out = Path("eddyscope-demo"), as_json: Json = False) -> None:
 
     Example: eddyscope demo --out demo
     """
-    from eddyscope import inspection
+    from eddyscope.inspection._demo import demo as simulate_and_inspect
 
     with showing_progress() as progress:
-        result = inspection.demo(out, progress=progress)
+        result = simulate_and_inspect(out, progress=progress)
     if as_json:
         print_json(result)
         return

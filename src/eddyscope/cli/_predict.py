@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from eddyscope.cli._options import Device, Json, Seed
 from eddyscope.cli._output import print_json
@@ -61,8 +61,12 @@ def predict(
 
 
 def _name_and_values(text: str) -> tuple[str, list[float]]:
+    from eddyscope.core import InputError
+
     name, _, values = text.partition("=")
     try:
         return name.strip(), [float(value) for value in values.split(",")]
     except ValueError:
-        raise BadParameter(f"Write '{text}' as NAME=1.5, or NAME=1.5,2 for several.") from None
+        raise InputError(
+            f"'{text}' is not a parameter.\nWrite NAME=1.5, or NAME=1.5,2 for several."
+        ) from None

@@ -21,7 +21,7 @@ def simulate(
 ) -> None:
     """Simulate one specimen: recordings, and fields for ParaView.
 
-    Example: eddyscope simulate examples/scene.toml --out simulated
+    Example: eddyscope simulate scene.toml --out simulated
     """
     from eddyscope import formats, simulation
     from eddyscope.core import Scene

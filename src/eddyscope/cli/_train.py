@@ -15,7 +15,7 @@ def train(
 ) -> None:
     """Train an operator. Run again, it resumes.
 
-    Example: eddyscope train examples/darcy.toml --out darcy-model
+    Example: eddyscope train darcy.toml --out darcy-model
     """
     from eddyscope import training
 

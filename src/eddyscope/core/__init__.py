@@ -4,7 +4,7 @@ from eddyscope.core._camera import Camera
 from eddyscope.core._coil import Coil
 from eddyscope.core._crack import Branch, Crack
 from eddyscope.core._errors import InputError
-from eddyscope.core._field import Field, Sample
+from eddyscope.core._field import Cells, Field, Sample
 from eddyscope.core._landmarks import Landmark
 from eddyscope.core._population import Population
 from eddyscope.core._recording import Recording
@@ -19,6 +19,7 @@ __all__ = [
     "Branch",
     "Camera",
     "Catalogue",
+    "Cells",
     "Coil",
     "Crack",
     "Excitation",

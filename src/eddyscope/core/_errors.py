@@ -1,6 +1,6 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -14,3 +14,12 @@ def suggestion(wrong: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(wrong.lower(), names, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(names)}."
+
+
+def no_such_choice(name: str, value: str, choices: Iterable[str]) -> InputError:
+    return InputError(f"{name} cannot be '{value}'. {suggestion(value, choices)}")
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise no_such_choice(name, value, choices)

@@ -14,6 +14,14 @@ from eddyscope.core._halton import halton
 from eddyscope.core._settings import MM
 
 FamilyName = Literal["single", "double1", "double2", "double3", "multi1", "multi2"]
+PAPER_FAMILIES: tuple[FamilyName, ...] = (
+    "single",
+    "double1",
+    "double2",
+    "double3",
+    "multi1",
+    "multi2",
+)
 Keys = dict[str, Any]
 
 
@@ -22,6 +30,7 @@ class Family:
     count: int
     angles: tuple[tuple[float, float], ...]  # the dip, then each angle that a branch makes
     keys: Callable[..., Keys]
+    deepest_mm: float = 4.1  # sets the voxels, which the paper's families share
 
     def angles_of(self, member: int) -> list[float]:
         """The dip steps evenly. The others follow Halton's sequence, to fill the ranges."""

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from eddyscope.core._crack import SurfaceLength
-from eddyscope.core._families import FAMILIES, FamilyName
+from eddyscope.core._families import FAMILIES, PAPER_FAMILIES, FamilyName
 from eddyscope.core._population import Population, Span
 from eddyscope.core._rig import ALETHEIA_KHZ, Excitation, Rig
 from eddyscope.core._sampling import PUBLISHED, Sampling
@@ -21,7 +21,7 @@ from eddyscope.core._tolerances import Tolerances
 class Catalogue(Settings):
     """Aletheia's cracks, each once, in an order that the study's seed shuffles."""
 
-    families: Annotated[tuple[FamilyName, ...], OneOrMore, Field(min_length=1)] = tuple(FAMILIES)
+    families: Annotated[tuple[FamilyName, ...], OneOrMore, Field(min_length=1)] = PAPER_FAMILIES
     surface_length_mm: SurfaceLength = "full"
     x_mm: Span = (0.0, 0.0)
     y_mm: Span = (0.0, 0.0)
@@ -30,6 +30,10 @@ class Catalogue(Settings):
     @property
     def size(self) -> int:
         return sum(FAMILIES[name].count for name in set(self.families))
+
+    @property
+    def deepest_mm(self) -> float:
+        return max(FAMILIES[name].deepest_mm for name in self.families)
 
     def member(self, seed: int, index: int) -> tuple[FamilyName, list[float]]:
         """The family and the angles of the study's specimen `index`."""
@@ -46,9 +50,6 @@ class Catalogue(Settings):
             "dip_direction_deg": random.uniform(*self.dip_direction_deg),
             "surface_length_mm": self.surface_length_mm,
         }
-
-
-_DEEPEST_IN_CATALOGUE_MM = 4.1
 
 
 class Study(Rig):
@@ -89,7 +90,7 @@ class Study(Rig):
         """The paper's dataset: its cracks, ten frequencies and points. `count` takes a subset."""
         content = {
             "seed": seed,
-            "catalogue": {"families": tuple(families or FAMILIES)},
+            "catalogue": {"families": tuple(families or PAPER_FAMILIES)},
             "excitation": Excitation(frequencies_khz=ALETHEIA_KHZ),
             "sampling": Sampling(points=PUBLISHED),
         }
@@ -98,7 +99,7 @@ class Study(Rig):
     @property
     def voxels(self) -> Voxels:
         """One grid for the heat source of every specimen."""
-        deepest = _DEEPEST_IN_CATALOGUE_MM if self.catalogue else self.population.depth_mm[1]
+        deepest = self.catalogue.deepest_mm if self.catalogue else self.population.depth_mm[1]
         return Voxels.down_to(self.camera, deepest * MM)
 
     def family(self, index: int) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.spatial
 from numpy.typing import NDArray
 
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import InputError, check_choice
 from eddyscope.core._families import FAMILIES
 from eddyscope.core._field import Field
 from eddyscope.core._folders import in_words, owning, warn_if_short
@@ -41,10 +41,7 @@ TRUTH = "truth.json"
 
 def write_aletheia(dataset: Dataset, out: Path, *, heat_source: str, progress: Progress) -> None:
     """Run again, it writes only the specimens that are missing."""
-    if heat_source not in _SOURCES:
-        raise InputError(
-            f"--heat-source cannot be '{heat_source}'. {suggestion(heat_source, _SOURCES)}"
-        )
+    check_choice("--heat-source", heat_source, _SOURCES)
     if not dataset.study.sampling.points:
         raise InputError(
             f"{dataset.folder} holds none of the published point sets.\nGenerate it with "

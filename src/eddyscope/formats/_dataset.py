@@ -35,6 +35,9 @@ class Dataset(Sequence[Simulation]):
     `numbers` gives each one's number in the study, since some may be missing.
     """
 
+    study: Study
+    numbers: list[int]
+
     def __init__(self, folder: PathLike):
         self.folder = Path(folder)
         if not (self.folder / MANIFEST).exists():

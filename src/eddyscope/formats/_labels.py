@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import no_such_choice
 from eddyscope.core._field import Field, Floats
 
 _METRES = {
@@ -37,7 +37,7 @@ def metres_in(unit: str) -> float | None:
 def in_metres(field: Field, unit: str) -> Field:
     """With its points, which are in `unit`, in metres."""
     if (factor := metres_in(unit)) is None:
-        raise InputError(f"--length-unit cannot be '{unit}'. {suggestion(unit, _METRES)}")
+        raise no_such_choice("--length-unit", unit, _METRES)
     steps = field.steps and tuple(in_metres(step, unit) for step in field.steps)
     units = {**field.units, "points": "m"}
     return replace(field, points=field.points * factor, units=units, steps=steps)

@@ -68,8 +68,8 @@ def _read(path: Path, options: RecordingOptions) -> Content:
     if path.is_dir():
         with undamaged(path):
             return read_frame_folder(path, options.get("variable"), partial(_frame, options))
-    refuse_known_kind(require_file(path))
-    if (reader := READERS.get(path.suffix.lower())) is None:
+    if (reader := READERS.get(require_file(path).suffix.lower())) is None:
+        refuse_known_kind(path)
         raise InputError(
             f"{path} is of a kind that eddyscope does not read.\n"
             f"Export it as one of: {', '.join(READERS)}."

@@ -2,7 +2,6 @@
 
 from eddyscope.inspection._batch import inspect_files
 from eddyscope.inspection._build import build_model
-from eddyscope.inspection._demo import demo
 from eddyscope.inspection._findings import Indication, Inspection
 from eddyscope.inspection._index import Outcome
 from eddyscope.inspection._inspect import inspect
@@ -24,7 +23,6 @@ __all__ = [
     "Truth",
     "build_model",
     "calibrate",
-    "demo",
     "inspect",
     "inspect_files",
     "load_inspection_model",

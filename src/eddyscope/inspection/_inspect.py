@@ -103,7 +103,10 @@ def _record_of(model: InspectionModel) -> dict[str, Any]:
     population, rough = model.study.population, model.scores.get("rough", {})
     return {
         "trained_on": population.families,
-        "false_calls": {"count": rough.get("false_calls"), "recordings": rough.get("recordings")},
+        "false_call_test": {
+            "count": rough.get("false_calls"),
+            "recordings": rough.get("recordings"),
+        },
     }
 
 

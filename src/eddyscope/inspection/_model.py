@@ -53,10 +53,13 @@ class _Stored(Settings):
 
 
 class InspectionModel(nn.Module):
-    """Open one with `load_inspection_model`. Of its attributes, `study` and `scores` are public.
+    """Open one with `load_inspection_model`.
 
     The study's camera is the view and the pixels that the model works in.
     """
+
+    study: Study
+    scores: dict[str, Any]
 
     # The first axis of these is the study's frequencies.
     sound_means: Tensor
@@ -68,7 +71,7 @@ class InspectionModel(nn.Module):
         super().__init__()
         self.study, self.bench_camera, self.networks = study, bench_camera, networks
         self.calibration = UNCALIBRATED
-        self.scores: dict[str, Any] = {}
+        self.scores = {}
         self.identity: dict[str, Any] = {}
         self.source = HGSolver(**networks["source"])
         sizer = dict(networks["sizers"])

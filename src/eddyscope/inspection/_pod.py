@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.stats
 
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import InputError, check_choice
 from eddyscope.core._field import Floats
 from eddyscope.core._files import PathLike, require_other
 from eddyscope.core._simulation import Notice
@@ -106,8 +106,7 @@ def _check_arguments(
     hit: str | None,
     scale: str,
 ) -> None:
-    if scale not in _SCALES:
-        raise InputError(f"--scale cannot be '{scale}'. {suggestion(scale, _SCALES)}")
+    check_choice("--scale", scale, _SCALES)
     if bool(signal) == bool(hit):
         raise InputError("Name one column of responses.\nPass --signal with --threshold, or --hit.")
     if hit and (threshold is not None or censor):

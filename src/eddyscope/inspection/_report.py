@@ -35,7 +35,7 @@ def write_report(inspection: Inspection, out: PathLike) -> None:
         unit=evidence.rise_unit,
         slices=_source_figures.slices(inspection),
         details=details,
-        false_call_bound=_false_call_bound(**inspection.model["false_calls"]),
+        false_call_bound=_false_call_bound(**inspection.model["false_call_test"]),
     )
     # The findings go first and come last, so that they vouch for the files beside them.
     remove_report(folder)

@@ -52,8 +52,10 @@ class RigCalibration:
     parameters: tuple[FittedValue, ...]
     residual_rms_k: float
     residual_max_k: float
-    within_1_k: float  # the share of the residuals
-    left_out: float  # the share of the pixels: near cracks, dead, saturated or off the steel
+    within_1_k_fraction: float  # the share of the residuals
+    left_out_fraction: (
+        float  # the share of the pixels: near cracks, dead, saturated or off the steel
+    )
     warnings: tuple[Notice, ...]
 
     def as_json(self) -> dict[str, Any]:
@@ -129,8 +131,8 @@ def calibrate(
         parameters=tuple(values),
         residual_rms_k=float(np.sqrt(np.mean(residuals**2))),
         residual_max_k=float(residuals.max()),
-        within_1_k=within,
-        left_out=1 - float(np.mean([o.used.sum() for o in observed])) / len(xy),
+        within_1_k_fraction=within,
+        left_out_fraction=1 - float(np.mean([o.used.sum() for o in observed])) / len(xy),
         warnings=tuple(warnings),
     )
 

@@ -183,7 +183,7 @@ def _summary(readings: Sequence[_Reading]) -> Scores:
     truth, value, low, high = np.transpose(readings)
     closed = np.isfinite(high)
     figures = {
-        "mean_error": np.mean(np.abs(value - truth)),
+        "mean_absolute_error": np.mean(np.abs(value - truth)),
         "bias": np.mean(value - truth),
         "worst_error": np.max(np.abs(value - truth)),
         "coverage": np.mean((low <= truth) & (truth <= high)),

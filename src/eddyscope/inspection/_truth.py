@@ -39,7 +39,7 @@ class Comparison:
     covered: int
     deeper_than_stated: int  # whose true depth lies above the interval
     bias_mm: float | None
-    mean_error_mm: float | None
+    mean_absolute_error_mm: float | None
     false_calls: int
     not_inspected: int  # recordings, whose notches are in none of these figures
 
@@ -55,7 +55,9 @@ class Comparison:
                 f"Deeper than stated: {self.deeper_than_stated}."
             )
         if self.bias_mm is not None:
-            lines.append(f"Bias {self.bias_mm:+.2f} mm; mean error {self.mean_error_mm:.2f} mm.")
+            lines.append(
+                f"Bias {self.bias_mm:+.2f} mm; mean error {self.mean_absolute_error_mm:.2f} mm."
+            )
         if self.not_inspected:
             lines.append(f"Recordings left out, since they failed: {self.not_inspected}.")
         return lines
@@ -111,7 +113,7 @@ class Truth:
                 r["true_depth_mm"] > (r["depth_high_mm"] or math.inf) for r in sized
             ),
             bias_mm=round(fmean(errors), 3) if errors else None,
-            mean_error_mm=round(fmean(map(abs, errors)), 3) if errors else None,
+            mean_absolute_error_mm=round(fmean(map(abs, errors)), 3) if errors else None,
             false_calls=sum(len(outcome.indications) for outcome in inspected) - found,
             not_inspected=len(listed) - len(inspected),
         )

@@ -1,6 +1,7 @@
 """Spread calls over Dask, and hand back each result as it is ready."""
 
 import logging
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -109,3 +110,13 @@ def _client(workers: int, scheduler: str | None) -> Iterator["Client"]:
         if not client.nthreads():
             _log.warning("The scheduler at %s has no workers yet. Waiting for one.", scheduler)
         yield client
+
+
+def expected_time(count: int, seconds: float, workers: int | None, scheduler: str | None) -> str:
+    """In words, for `count` calls of so many seconds."""
+    at_a_time = 1 if scheduler else workers or core_count()
+    minutes = math.ceil(count / at_a_time) * seconds / 60
+    time = f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min"
+    if scheduler:
+        return f"{time} of one core, shared among the cluster's"
+    return f"{time} with {at_a_time} at a time"

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import nn
 
+from eddyscope.core._errors import check_choice
 from eddyscope.operators._baselines._carried import Carried
 from eddyscope.operators._baselines._cnn import SurfaceCNN
 from eddyscope.operators._baselines._deeponet import DeepONet
@@ -13,7 +14,6 @@ from eddyscope.operators._baselines._geofno import GeoFNO
 from eddyscope.operators._baselines._gnot import GNOT
 from eddyscope.operators._baselines._lno import LNO
 from eddyscope.operators._baselines._mlp import MLP
-from eddyscope.operators._checks import check_choice
 from eddyscope.operators._hgsolver import HGSolver
 from eddyscope.operators._transolver import TransolverXP
 
@@ -58,7 +58,7 @@ def build_operator(name: str, *, elsewhere: bool = False, **arguments: Any) -> n
     With `elsewhere`, one that predicts on the points that it reads, such as `transolver`, gets the
     observations interpolated to the queries.
     """
-    check_choice("operator", name, OPERATORS)
+    check_choice("The operator", name, OPERATORS)
     if not elsewhere or predicts_elsewhere(name):
         return OPERATORS[name](**arguments)
     channels, parameters = arguments["in_channels"], arguments.pop("parameter_count", 0)

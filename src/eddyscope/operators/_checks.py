@@ -1,20 +1,14 @@
 """What every operator says when it is built or called wrongly."""
 
 import math
-from collections.abc import Collection
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import InputError, check_choice
 from eddyscope.operators._coordinates import METHODS
 from eddyscope.operators._slicing import SLICINGS, SliceDesign
-
-
-def check_choice(name: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise InputError(f"Unknown {name} '{value}'. {suggestion(value, choices)}")
 
 
 def check_at_least(least: int, **sizes: Any) -> None:

@@ -1,7 +1,6 @@
 """A dataset from a study."""
 
 import logging
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from eddyscope.core._study import Study
 from eddyscope.core._versioned import write_json
 from eddyscope.formats._dataset import FAILURES, MANIFEST, manifest, specimen_path
 from eddyscope.formats._specimen import write_specimen
-from eddyscope.jobs._cluster import as_finished, core_count
+from eddyscope.jobs._cluster import as_finished, expected_time
 from eddyscope.jobs._isolation import JobError
 from eddyscope.simulation._simulate import Request, isolated
 
@@ -51,13 +50,8 @@ def generate(
         missing = [(i, r) for i, r in enumerate(requests) if not specimen_path(folder, i).exists()]
         kept, failed = study.count - len(missing), {}
         if missing:
-            _announce(
-                study,
-                len(missing),
-                requests[0].seconds,
-                folder,
-                None if scheduler else workers or core_count(),
-            )
+            time = expected_time(len(missing), requests[0].seconds, workers, scheduler)
+            _announce(study, len(missing), time, folder)
         progress("Simulating", kept, study.count)
         results = as_finished(_solve, missing, workers=workers, scheduler=scheduler)
         for done, ((index, _), result) in enumerate(results, start=kept + 1):
@@ -85,7 +79,7 @@ def _solve(item: tuple[int, Request]) -> bytes:
         raise JobError(str(error)) from None
 
 
-def _announce(study: Study, count: int, seconds: float, folder: Path, workers: int | None) -> None:
+def _announce(study: Study, count: int, time: str, folder: Path) -> None:
     frequencies = len(study.excitation.frequencies)
     points = sum(len(f.points) for f in study.sampling.point_sets(study.specimen.size).values())
     values = study.frame_count * study.camera.rows * study.camera.columns * frequencies
@@ -93,11 +87,9 @@ def _announce(study: Study, count: int, seconds: float, folder: Path, workers: i
         values * _BYTES_PER_CAMERA_VALUE
         + points * (_BYTES_PER_POINT[0] + _BYTES_PER_POINT[1] * frequencies)
     )
-    minutes = math.ceil(count / (workers or 1)) * seconds / 60
     _log.info(
-        "Expect about %s %s, and %s on disk, for %s. If it stops, the same command goes on.",
-        f"{minutes / 60:.1f} hours" if minutes > 90 else f"{math.ceil(minutes)} min",
-        f"with {workers} at a time" if workers else "of one core, shared among the cluster's",
+        "Expect about %s, and %s on disk, for %s. If it stops, the same command goes on.",
+        time,
         in_words(size),
         f"{count:,} specimens" if count > 1 else "one specimen",
     )

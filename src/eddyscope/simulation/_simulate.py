@@ -1,12 +1,13 @@
 """One specimen, solved where a crash of the mesher cannot take the caller with it."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import InputError, check_choice
 from eddyscope.core._field import Field
 from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
@@ -14,6 +15,8 @@ from eddyscope.core._simulation import Quality, Simulation, Voxels
 from eddyscope.jobs._isolation import JobError, call_isolated
 from eddyscope.simulation._limits import check_solvable
 from eddyscope.simulation._noise import noise_of
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,8 @@ class Request:
     family: str | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in [("solver", SOLVERS), ("quality", get_args(Quality))]:
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"There is no {name} '{value}'. {suggestion(value, choices)}")
+        check_choice("The solver", self.solver, SOLVERS)
+        check_choice("The quality", self.quality, get_args(Quality))
         check_solvable(self.scene, self.solver, self.quality)
 
     @property
@@ -80,7 +82,10 @@ def simulate(
     noise_of(scene.camera)  # a recording that gives no noise is refused before the solve
     wanted = None if points is None else _checked(points, scene)
     voxels = Voxels.down_to(scene.camera, deepest)
-    return isolated(Request(scene, voxels, solver, quality, points=wanted, on_mesh=True))
+    request = Request(scene, voxels, solver, quality, points=wanted, on_mesh=True)
+    if request.seconds > 60:
+        _log.info("Expect about %.0f min.", request.seconds / 60)
+    return isolated(request)
 
 
 def isolated(request: Request, function: str = "eddyscope.simulation._solve:solve") -> Any:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 
+from eddyscope.core._errors import check_choice
 from eddyscope.core._settings import (
     Count,
     FilePath,
@@ -14,7 +15,6 @@ from eddyscope.core._settings import (
     SettingsFile,
 )
 from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.operators._checks import check_choice
 from eddyscope.training._schedule import Schedule
 
 _Names = Annotated[tuple[str, ...], OneOrMore]
@@ -85,7 +85,7 @@ class Architecture(BaseModel):
         if not isinstance(given, dict):
             return given
         name = str(given.get("name", "hgsolver"))
-        check_choice("model name", name, OPERATORS)
+        check_choice("name", name, OPERATORS)
         fixed, keys = OPERATORS[name].keywords, {"name": (str, name), "linear_prior": (bool, True)}
         fields: dict[str, Any] = {
             key: (

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import InputError, check_choice
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
 from eddyscope.training._batch import Batch, fixed_batches
@@ -79,8 +79,7 @@ def _chosen(model: Model, samples: Samples, split: str | None) -> tuple[str, Sam
             )
     if split == "all":
         return split, samples
-    if split not in SPLITS:
-        raise InputError(f"--split cannot be '{split}'. {suggestion(split, [*SPLITS, 'all'])}")
+    check_choice("--split", split, [*SPLITS, "all"])
     if not (known and groups[split]):
         raise InputError(
             f"{samples.path} is not what the model was trained from, or had no {split} set."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from eddyscope.benchmarks._request import Case, Preset
-from eddyscope.core._families import FAMILIES
+from eddyscope.core._families import FAMILIES, PAPER_FAMILIES
 from eddyscope.core._rig import ALETHEIA_KHZ
 from eddyscope.core._sampling import PUBLISHED
 from eddyscope.core._study import Study
@@ -31,7 +31,7 @@ def studies(case: Case, preset: Preset) -> dict[str, Study]:
     count, held = (3, 1) if smoke else (_COUNT, _HELD_COUNT)
     parts: list[tuple[str, list[str], int, dict[str, Any]]] = [("double1", ["double1"], count, {})]
     if held_out in FAMILIES or (case["task"] == "sizing" and not smoke):
-        families = [str(name) for name in FAMILIES if not smoke or name != held_out]
+        families = [str(name) for name in PAPER_FAMILIES if not smoke or name != held_out]
         parts = [("mixed" + f"-without-{held_out}" * smoke, families, count, {})]
     if held_out in FAMILIES:  # of a rare one, the mixture may have none
         parts.append((f"{held_out}-held-out", [held_out], held, {}))

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from eddyscope.core._errors import check_choice
 from eddyscope.operators import _checks
 from eddyscope.operators._baselines._baseline import Baseline, Box, Given, perceptron
 from eddyscope.operators._baselines._carried import carry
@@ -52,7 +53,7 @@ class FNO(Baseline):
         whiten: bool = False,
     ):
         super().__init__(dimension, in_channels, parameter_count, whiten)
-        _checks.check_choice("transform", transform, ("full", "factorised", "cosine"))
+        check_choice("transform", transform, ("full", "factorised", "cosine"))
         _checks.check_at_least(1, width=width, layers=layers)
         _checks.check_at_least(0, grid_axes=grid_axes, padding=padding)
         self.grid_axes, self.padding = grid_axes, 0 if transform == "cosine" else padding
