@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError
 
-_DAY = 86_400
+DAY = 86_400
 
 
 def times_of(stamps: Sequence[float | None], *, of_day: bool = False) -> NDArray[np.float64] | None:
@@ -20,7 +20,7 @@ def times_of(stamps: Sequence[float | None], *, of_day: bool = False) -> NDArray
     if not stamps or None in stamps:
         return None
     seconds = np.array(stamps, dtype=float)
-    seconds = np.unwrap(seconds, period=_DAY) if of_day else seconds
+    seconds = np.unwrap(seconds, period=DAY) if of_day else seconds
     steps = np.diff(seconds := seconds - seconds[0])
     if not np.isfinite(seconds).all() or (len(steps) and not steps.any()):
         return None

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -92,11 +93,12 @@ def _spreadsheet(path: Path, blocks: list[Block], dimension: int) -> _Parts:
 def _spaced(heading: str) -> list[str]:
     """Labels hold spaces, and a long one has only one after it."""
     labels: list[str] = []
-    for word in heading.split():
+    for word, after in pairwise([*heading.split(), ""]):
         last = labels[-1] if labels else ""
         goes_on = last.endswith(("@", ",", ":", ";")) or last.count("(") > last.count(")")
         is_unit = word[0] == "(" and " " not in last and word.endswith(")")
-        is_unit |= word.rstrip(",") in SECONDS and " @ t=" in last
+        is_name = after == "@" or (after.startswith("(") and after.endswith(")"))  # h is both
+        is_unit |= word.rstrip(",") in SECONDS and " @ t=" in last and not is_name
         if labels and (goes_on or is_unit or word == "@"):
             labels[-1] += f" {word}"
         else:

@@ -1,5 +1,6 @@
 """What a reader finds in a file."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field
 from eddyscope.core._recording import Recording
+
+_log = logging.getLogger(__name__)
 
 Array = NDArray[Any]
 
@@ -57,6 +60,7 @@ class LazyArray:
     in_order: bool = False  # whether it is quick only from its start to its end
     time_axis: int | None = None  # where the file tells it
     times: Array | None = None
+    unit: str = ""
 
     def __getitem__(self, run: slice, /) -> Array:
         return self.along(0)[run]
@@ -84,8 +88,13 @@ def whole(array: Array | LazyArray) -> Array:
     return array if isinstance(array, np.ndarray) else array[:]
 
 
-def is_numeric(array: Any) -> bool:
-    return isinstance(array, np.ndarray) and array.dtype.kind in "biuf"
+def is_real(path: Path, name: str, dtype: np.dtype[Any]) -> bool:
+    """Whether an array is read. Text is left out without a word, and complex numbers are not."""
+    if dtype.kind == "c" or dtype.names == ("real", "imag"):
+        _log.warning(
+            "In %s, '%s' is complex and is left out. Save its size or its two parts.", path, name
+        )
+    return dtype.kind in "biuf"
 
 
 def listing(arrays: Stacks, most: int = 8) -> str:

@@ -1,5 +1,6 @@
 """Which of a file's plain arrays is the recording, and what its neighbours say of it."""
 
+import logging
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,16 @@ from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._recording import Frames, Recording
 from eddyscope.formats._clock import times_of
 from eddyscope.formats._content import Array, LazyArray, LazyFrames, Stacks, listing, whole
+from eddyscope.formats._labels import SECONDS
 from eddyscope.formats._refusals import check_fits, check_frames, in_colour
+from eddyscope.formats._units import unit_named, with_unit
+
+_log = logging.getLogger(__name__)
 
 # Names in lower case, without spaces or underscores, and each one's unit in seconds. `T` is none.
 _TIMES = {"time": 1, "times": 1, "t": 1, "timess": 1, "timems": 1e-3, "timesms": 1e-3}
 _RATES = "fps", "framerate"
+_MOST_DISAGREEMENT = 1.5
 _TABLE = "lookuptable"
 
 
@@ -30,6 +36,7 @@ def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
 def picked(path: Path, arrays: Stacks, variable: str | None, time_axis: int | None) -> Recording:
     name = _name(path, arrays, variable)
     array, folder = arrays[name], name.rpartition("/")[0]
+    unit = unit_named(_unit_of(array))
     if len(array.shape) > 3:
         array = whole(array).reshape(_squeezed(array.shape))
     beside = {
@@ -38,7 +45,11 @@ def picked(path: Path, arrays: Stacks, variable: str | None, time_axis: int | No
         for parent, _, key in [full.rpartition("/")]
         if parent == folder and math.prod(own.shape) == max(own.shape, default=1)
     }
-    clocks = [whole(beside[key]).ravel() * unit for key, unit in _TIMES.items() if key in beside]
+    clocks = [
+        whole(beside[key]).ravel() * SECONDS.get(_unit_of(beside[key]), usual)
+        for key, usual in _TIMES.items()
+        if key in beside
+    ]
     axis = _time_axis(path, array, clocks) if time_axis is None else time_axis
     if not -3 <= axis <= 2:
         raise InputError(f"--time-axis is {axis}, and {path} has three axes. Pass 0, 1 or 2.")
@@ -55,8 +66,28 @@ def picked(path: Path, arrays: Stacks, variable: str | None, time_axis: int | No
     times = [own for own in stated if own is not None]
     rates = [float(whole(beside[key]).flat[0]) for key in _RATES if key in beside]
     times += [np.arange(count) / rate for rate in rates if 0 < rate < math.inf]
-    recording = Recording(frames=frames, times=next(iter(times), None))
-    return _looked_up(path, recording, whole(beside[_TABLE])) if _TABLE in beside else recording
+    recording = Recording(frames=frames, times=_agreed(path, times))
+    if _TABLE in beside:
+        return _looked_up(path, recording, whole(beside[_TABLE]))
+    return with_unit(recording, unit)
+
+
+def _unit_of(array: Array | LazyArray) -> str:
+    return array.unit if isinstance(array, LazyArray) else ""
+
+
+def _agreed(path: Path, times: list[Array]) -> Array | None:
+    """The first of them, unless they contradict each other."""
+    steps = [float(np.median(np.diff(own))) for own in times if len(own) > 1]
+    if steps and max(steps) > _MOST_DISAGREEMENT * min(steps) > 0:
+        _log.warning(
+            "%s puts its frames both %g and %g s apart, so neither is used. Pass --fps.",
+            path,
+            min(steps),
+            max(steps),
+        )
+        return None
+    return next(iter(times), None)
 
 
 def _seconds(clock: Array) -> Array | None:
@@ -78,13 +109,6 @@ def _looked_up(path: Path, recording: Recording, table: Array) -> Recording:
         return np.asarray(table[indices])
 
     return replace(recording, frames=LazyFrames(frames.shape, table.dtype, read), unit="kelvin")
-
-
-def from_fahrenheit(recording: Recording) -> Recording:
-    frames = recording.frames
-    dtype = np.result_type(frames.dtype, np.float32)
-    celsius = LazyFrames(frames.shape, dtype, lambda run: (frames[run].astype(dtype) - 32) / 1.8)
-    return replace(recording, frames=celsius, unit="celsius")
 
 
 def _name(path: Path, arrays: Stacks, wanted: str | None) -> str:

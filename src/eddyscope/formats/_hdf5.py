@@ -15,7 +15,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Rig
 from eddyscope.core._versioned import check_version
-from eddyscope.formats._content import STORED_SCALARS, Array, Content, LazyArray, whole
+from eddyscope.formats._content import STORED_SCALARS, Array, Content, LazyArray, is_real, whole
 from eddyscope.formats._frames import picked
 from eddyscope.formats._refusals import cut_short
 
@@ -32,16 +32,22 @@ def read_hdf5(path: Path) -> Content:
             return _pythermondt_recording(path, file)
         arrays = {}
 
-        def visit(name: str, item: object) -> None:
-            if (
-                isinstance(item, h5py.Dataset)
-                and item.dtype.kind in "biuf"
-                and item.shape is not None
-            ):
-                arrays[name] = stored_array(path, item)
+        def visit(name: str, item: Any) -> None:
+            is_array = isinstance(item, h5py.Dataset) and item.shape is not None
+            if is_array and is_real(path, name, item.dtype):
+                arrays[name] = _with_its_unit(item, stored_array(path, item))
 
         file.visititems(visit)
         return arrays
+
+
+def _with_its_unit(item: h5py.Dataset, array: Array | LazyArray) -> Array | LazyArray:
+    stated = [item.attrs[key] for key in item.attrs if key.lower() in ("unit", "units")]
+    words = [own.decode(errors="replace") if isinstance(own, bytes) else own for own in stated]
+    if not (words and isinstance(words[0], str) and item.shape):
+        return array
+    take = array.take if isinstance(array, LazyArray) else array.__getitem__
+    return LazyArray(array.shape, array.dtype, take, unit=words[0].strip())
 
 
 def stored_array(path: Path, item: h5py.Dataset) -> Array | LazyArray:

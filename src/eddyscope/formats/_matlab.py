@@ -16,7 +16,9 @@ from typing import IO, Any
 import h5py
 import numpy as np
 import scipy.io
+from numpy.exceptions import ComplexWarning
 
+from eddyscope.core._errors import InputError
 from eddyscope.formats._clock import check_unbroken, times_of
 from eddyscope.formats._content import (
     Array,
@@ -26,7 +28,7 @@ from eddyscope.formats._content import (
     Stacks,
     check_distinct,
     check_same_size,
-    is_numeric,
+    is_real,
     whole,
 )
 from eddyscope.formats._hdf5 import stored_array
@@ -101,7 +103,8 @@ def _variables_5(path: Path) -> Named:
     """Frames are found by their tags and left in the file, which may be larger than memory."""
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         if scipy.io.matlab.matfile_version(file)[0] == 0:  # version 4 has no tags
-            yield from ((n, a) for n, a in scipy.io.loadmat(file).items() if is_numeric(a))
+            for name, value in scipy.io.loadmat(file).items():
+                yield from _members_5(path, name, value, 0)
             return
         header, places = file.read(_HEADER), []
         while tag := file.read(_TAG):
@@ -118,7 +121,7 @@ def _variables_5(path: Path) -> Named:
         load = partial(_load_5, path, header, start, size, name)
         if _FRAME.fullmatch(name) and kind in _NUMERIC:
             dtype = np.dtype({"double": "f8", "single": "f4", "logical": "u1"}.get(kind, kind))
-            yield name, LazyArray(shape, dtype, partial(lambda own, at: own()[at], load))
+            yield name, LazyArray(shape, dtype, partial(_frame_5, path, name, load))
         elif kind in {*_NUMERIC, "struct", "cell"} and not name.startswith("__"):
             yield from _members_5(path, name, load(), 0)
 
@@ -135,17 +138,29 @@ def _heading(file: IO[bytes], header: bytes, start: int, size: int) -> list[Any]
 def _load_5(path: Path, header: bytes, start: int, size: int, name: str) -> Any:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         file.seek(start)
-        # MATLAB stores whole doubles as the smallest integers that hold them.
-        return scipy.io.loadmat(io.BytesIO(header + file.read(size)), mat_dtype=True)[name]
+        content = header + file.read(size)
+        warnings.simplefilter("error", ComplexWarning)
+        try:  # MATLAB stores whole doubles as the smallest integers that hold them
+            return scipy.io.loadmat(io.BytesIO(content), mat_dtype=True)[name]
+        except ComplexWarning:  # which restoring their type would make real
+            return scipy.io.loadmat(io.BytesIO(content))[name]
+
+
+def _frame_5(path: Path, name: str, load: Callable[[], Array], at: tuple[slice, ...]) -> Array:
+    if np.iscomplexobj(frame := load()):
+        raise InputError(f"{path} has complex numbers in '{name}'.\nSave the temperatures.")
+    return frame[at]
 
 
 def _members_5(path: Path, name: str, value: Any, depth: int) -> Named:
     def walk(own: str, part: Any) -> Named:
         return _members_5(path, own, part, depth + 1)
 
-    if is_numeric(value):
+    if not isinstance(value, np.ndarray):
+        return
+    if is_real(path, name, value.dtype):
         yield name, value
-    elif isinstance(value, np.ndarray) and depth < _DEEPEST:
+    elif depth < _DEEPEST:
         for key in value.dtype.names or ():
             own = value[key].ravel(order="F")
             yield from walk(f"{name}/{key}", own[0] if len(own) == 1 else own)
@@ -167,7 +182,7 @@ def _members_73(path: Path, name: str, item: Any, depth: int) -> Named:
     elif h5py.check_ref_dtype(item.dtype):
         check_holds(path, f"'{name}'", 8 * item.size, item.id.get_storage_size())
         yield from _cell(path, name, [item.file[own] for own in item[()].ravel()], walk)
-    elif item.dtype.kind in "biuf" and kind in _NUMERIC:
+    elif kind in _NUMERIC and is_real(path, name, item.dtype):
         # MATLAB stores arrays column by column, so HDF5 shows their axes reversed.
         stored = stored_array(path, item)
         if isinstance(stored, LazyArray):

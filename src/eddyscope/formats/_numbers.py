@@ -15,6 +15,7 @@ _WORDLESS = re.compile(r"[-+\d.,;|\t eE\"'nNaAiIfF]*")
 _NO_VALUE = re.compile(r"#?\bn/?a\b|\bnull\b|\bnone\b", re.IGNORECASE)
 _EMPTY = re.compile(r"[,;|\t \"']*")
 _LABEL = re.compile(r"\"?(frame|bild|image) ?\d+\"?(?=[,;\t]\"?[-\d])", re.IGNORECASE)
+_DECIMAL_PAIRS = re.compile(r"(-?(0|[1-9]\d*),\d+(,|$)){2,}")  # a leading zero betrays them
 _QUOTED = re.compile(r"\"([^\"]*)\"")
 
 
@@ -89,6 +90,11 @@ def matrix_of(path: Path, block: Block) -> Array:
     """An empty cell is NaN, but a wholly empty column at either side is left out."""
     rows = [_unquoted(row).replace("'", "") for row in block.rows]
     separator = _separator(max(rows[:3], key=len))
+    if separator == "," and _DECIMAL_PAIRS.fullmatch(rows[0]) and re.search(r",0\d", rows[0]):
+        raise InputError(
+            f"{path} has commas both as decimal marks and between its cells.\n"
+            "Export it with semicolons between the cells, or with decimal points."
+        )
     if separator != ",":
         rows = [row.replace(",", ".") for row in rows]
     if separator == " ":

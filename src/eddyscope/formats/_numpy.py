@@ -21,6 +21,7 @@ from eddyscope.formats._content import (
     LazyArray,
     Stacks,
     check_distinct,
+    is_real,
     whole,
 )
 from eddyscope.formats._refusals import check_fits, check_holds, cut_short
@@ -36,7 +37,7 @@ _LARGE = 100_000_000  # bytes, from which an array is read in parts
 def read_npy(path: Path) -> Content:
     with path.open("rb") as file:
         shape, _, dtype = _header(path, path.stem, file, path.stat().st_size)
-    if dtype.kind not in "biuf":
+    if not is_real(path, path.stem, dtype):
         return {}
     if math.prod(shape) * dtype.itemsize < _LARGE:
         return {path.stem: np.load(path)}
@@ -77,7 +78,7 @@ def _member(path: Path, archive: zipfile.ZipFile, own: zipfile.ZipInfo) -> Array
     check_holds(path, f"'{name}'", own.file_size, min(own.compress_size, path.stat().st_size))
     with archive.open(own) as file:
         shape, by_columns, dtype = _header(path, name, file, own.file_size)
-        if dtype.kind not in "biuf":
+        if not is_real(path, name, dtype):
             return None
         if own.file_size >= _LARGE and len(shape) == 3 and not by_columns:
             stream = _Stream(path, own.filename, file.tell(), shape, dtype)

@@ -1,6 +1,7 @@
 """Tables whose header names their columns. With coordinates among those, a row is a point."""
 
 import csv
+import logging
 import re
 from dataclasses import replace
 from itertools import zip_longest
@@ -10,16 +11,21 @@ import numpy as np
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats
+from eddyscope.core._text import lines_of
 from eddyscope.formats._content import Arrays, check_distinct
 from eddyscope.formats._labels import as_series, metres_in, name_and_unit
-from eddyscope.formats._numbers import as_row, cells_of, is_number
-from eddyscope.formats._table import SEPARATORS, read_table, uncommented
+from eddyscope.formats._numbers import as_row, blocks_in, cells_of, is_number, matrix_of
+from eddyscope.formats._table import SEPARATORS, as_header, read_table
+
+_log = logging.getLogger(__name__)
 
 _AXIS = re.compile(
-    r"(?:(?:coordinate|position|pos)[-_ ]?)?([xyz])(?:[-_ ]coordinate)?(?:[_/](\w\w?))?"
+    r"(?:(?:coordinate|position|pos)[-_ ]?)?([xyz])(?:[-_ ](?:coordinate|location))?"
+    r"(?:(?:_| ?/ ?)(\w\w?))?"
     r"|points[:_]([012])",
     re.IGNORECASE,
 )
+_NEARLY_A_NUMBER = re.compile(r"\(?[-+]?[.,]?\d[^:]*")  # with a unit, or complex
 _COMPONENT = re.compile(r"(.+):(\d)")  # as ParaView writes a vector
 
 
@@ -63,13 +69,24 @@ def header_in(first_lines: list[str]) -> list[str] | None:
 
 def _cells(line: str, separator: str) -> list[str]:
     row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell for cell in uncommented([cell.strip() for cell in row], separator) if cell]
+    return [cell for cell in as_header([cell.strip() for cell in row], separator) if cell]
+
+
+def read_bare_points(path: Path) -> Field:
+    """With no header: three coordinates, and then values."""
+    parts = [matrix_of(path, block) for block in blocks_in(lines_of(path)) if block.rows]
+    table = np.vstack([own for own in parts if own.shape[1] > 1])  # the first may be their count
+    values = {f"column{n}": own for n, own in enumerate(table.T[3:], start=4)}
+    return Field(points=table[:, :3], values=values)
 
 
 def read_point_table(path: Path, names: list[str]) -> Field | Arrays:
     """Columns of text are left out. Lengths whose unit is stated become metres."""
     check_distinct(path, names)
     table = replace(read_table(path, names), points_are_decimal=True)
+    for name in (name for name in names if not table.has_numbers(name)):
+        if _NEARLY_A_NUMBER.fullmatch(cell := table.columns[name][0]):
+            _log.warning("In %s, '%s' is left out: '%s' is no plain number.", path, name, cell)
     if not any(map(_axis, names)):
         return {name: table.numbers(name) for name in names if table.has_numbers(name)}
     axes = {n: (own[0], own[1] or table.units[n]) for n in names if (own := _axis(n))}

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError
-from eddyscope.formats._content import Arrays, is_numeric
+from eddyscope.formats._content import Arrays, is_real
 
 
 def read_pytorch(path: Path) -> Arrays:
@@ -38,7 +38,7 @@ def read_pytorch(path: Path) -> Arrays:
             f"{path} is damaged or holds more than tensors, and is not safe to load.\n"
             "Save a tensor, or a dictionary of them such as model.state_dict(), with torch.save."
         ) from None
-    return {name: array for name, array in walk("", content) if is_numeric(array)}
+    return {name: array for name, array in walk("", content) if is_real(path, name, array.dtype)}
 
 
 def _stacked(samples: list[dict[str, NDArray[Any]]]) -> Arrays:

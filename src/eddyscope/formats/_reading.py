@@ -1,5 +1,6 @@
 """The one way in: from a file of any format to a recording or a field."""
 
+import logging
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -9,16 +10,16 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
-from eddyscope.core._errors import InputError, suggestion
+from eddyscope.core._errors import InputError, no_such_choice
 from eddyscope.core._field import Field
 from eddyscope.core._files import PathLike, require_file
-from eddyscope.core._recording import Recording, Unit
+from eddyscope.core._recording import Recording
 from eddyscope.core._settings import MM
 from eddyscope.formats._clock import frame_numbers
 from eddyscope.formats._content import Array, Arrays, Content, LazyArray, LazyFrames, Stacks, whole
 from eddyscope.formats._flir import read_flir
 from eddyscope.formats._frame_folder import read_frame_folder
-from eddyscope.formats._frames import could_be_frames, from_fahrenheit, picked
+from eddyscope.formats._frames import could_be_frames, picked
 from eddyscope.formats._hdf5 import read_hdf5
 from eddyscope.formats._labels import in_metres
 from eddyscope.formats._matlab import read_matlab
@@ -28,7 +29,10 @@ from eddyscope.formats._pytorch import read_pytorch
 from eddyscope.formats._refusals import check_fits, check_frames, refuse_known_kind, undamaged
 from eddyscope.formats._text import read_delimited
 from eddyscope.formats._tiff import read_tiff
+from eddyscope.formats._units import UNITS, unit_named, with_unit
 from eddyscope.formats._vtk import read_vtk
+
+_log = logging.getLogger(__name__)
 
 READERS: dict[str, Callable[[Path], Content]] = {
     **dict.fromkeys([".h5", ".hdf5", ".hdf"], read_hdf5),
@@ -43,13 +47,6 @@ READERS: dict[str, Callable[[Path], Content]] = {
     **dict.fromkeys([".pvtu", ".pvtp", ".vtm"], read_vtk),
     ".pvd": read_pvd,
 }
-
-_UNITS: dict[str, Unit] = {
-    **dict.fromkeys(["kelvin", "k"], "kelvin"),
-    **dict.fromkeys(["celsius", "c", "°c", "degc"], "celsius"),
-    "counts": "counts",
-}
-_FAHRENHEIT = "fahrenheit", "f", "°f", "degf"
 
 
 class RecordingOptions(TypedDict, total=False):
@@ -216,18 +213,27 @@ def overridden(recording: Recording, options: RecordingOptions) -> Recording:
         recording = replace(recording, pixel_size=pixel * MM)
     if frequency := _positive(options.get("frequency_khz"), "--frequency-khz"):
         recording = replace(recording, frequency=frequency * 1e3)
-    if (unit := options.get("unit")) is not None and unit.lower() in _FAHRENHEIT:
-        recording = recording if recording.unit else from_fahrenheit(recording)
-    elif unit is not None:
-        if unit.lower() not in _UNITS:
-            raise InputError(
-                f"--unit cannot be '{unit}'. {suggestion(unit, {*_UNITS.values(), _FAHRENHEIT[0]})}"
-            )
-        recording = replace(recording, unit=_UNITS[unit.lower()])
+    if (unit := options.get("unit")) is not None:
+        recording = _in_unit(recording, unit)
     times = recording.times
     if times is not None and not (times.shape == (count,) and np.all(np.diff(times) > 0)):
         raise InputError(
             f"{recording.name} has times that do not rise from frame to frame.\nPass --fps."
+        )
+    return recording
+
+
+def _in_unit(recording: Recording, given: str) -> Recording:
+    """A file that states its scale of temperature keeps it, since the flag converts nothing."""
+    if (unit := unit_named(given)) is None:
+        raise no_such_choice("--unit", given, UNITS)
+    if unit == "counts" or recording.unit in (None, "counts"):
+        return with_unit(recording, unit)
+    if (unit == "kelvin") != (recording.unit == "kelvin"):
+        _log.warning(
+            "%s states its own unit, so --unit %s is not used. That flag converts nothing.",
+            recording.name,
+            given,
         )
     return recording
 

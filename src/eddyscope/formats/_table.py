@@ -24,7 +24,11 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BLANK = {"", "na", "n/a", "nan", "#n/a", "-", "null", "none"}
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "hit", "found"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "miss", "missed"}
-_TOTAL = re.compile(r"(grand )?(total|sum|summe|gesamt|mean|average|mittelwert):?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(grand |standard |std?\.? ?)?(total|sum|summe|gesamt|mean|average|avg|mittelwert|median|count"
+    r"|(min|max)(imum)?|dev(iation)?|std|sd|stabw|variance)[.:]*",
+    re.IGNORECASE,
+)
 _UNIT = re.compile(r"[(\[]?(1/)?(\D\S{0,9})?[)\]]?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -92,10 +96,12 @@ def check_not_workbook(path: Path) -> None:
             raise InputError(f"{path} is a workbook.\nSave its sheet as CSV.")
 
 
-def uncommented(header: list[str], separator: str) -> list[str]:
-    """Without the mark that NumPy puts before a header."""
-    if separator == " " and header[:1] in (["#"], ["%"]):
-        return header[1:]
+def as_header(header: list[str], separator: str) -> list[str]:
+    """Without the mark that NumPy puts before one. Among spaces, a unit stays with its name."""
+    if separator == " ":
+        line = " ".join(header[header[:1] in (["#"], ["%"]) :])
+        spaced = any(" " in name for name in header)
+        return header if spaced else re.findall(r"\S+(?: [(\[]\S*[)\]](?!\S))?", line)
     return [
         own.lstrip("#% ") if n == 0 and own[:2] in ("# ", "% ") else own
         for n, own in enumerate(header)
@@ -116,8 +122,8 @@ def read_table(path: PathLike, names: Sequence[str], *, optional: Sequence[str] 
         filled, head = (own for own in rows if any(own[1])), list[list[str]]()
         try:
             for _, row in islice(filled, _MOST_TITLE_LINES):
-                if set(wanted) <= set(map(_plain, header := uncommented(row, separator))):
-                    return _table(path, [*names, *optional], header, list(filled))
+                if set(wanted) <= set(map(_plain, header := as_header(row, separator))):
+                    return _table(path, [*names, *optional], header, list(filled), separator)
                 head.append(row)
         except csv.Error:
             continue
@@ -130,7 +136,11 @@ def read_table(path: PathLike, names: Sequence[str], *, optional: Sequence[str] 
 
 
 def _table(
-    path: Path, names: Sequence[str], header: list[str], rows: list[tuple[int, list[str]]]
+    path: Path,
+    names: Sequence[str],
+    header: list[str],
+    rows: list[tuple[int, list[str]]],
+    separator: str,
 ) -> Table:
     plain, columns, stated = list(map(_plain, header)), {}, {}
     rows = [(line, row) for line, row in rows if row != header and not row[0].startswith("# ")]
@@ -145,6 +155,11 @@ def _table(
                 f"{path} has more cells on line {line} than in its header.\n"
                 "If its numbers have decimal commas, save it with semicolons between the cells."
             )
+    if separator == " " and all(len(row) < len(header) for _, row in rows):
+        raise InputError(
+            f"{path} has more words in its header than cells in a row.\n"
+            "Take the spaces out of the names, or save it with commas between the cells."
+        )
     if len(rows) > 2 and len(rows[-1][1]) < min(len(row) for _, row in rows[:-1]):
         raise InputError(
             f"{path} has too few cells on its last line, {rows[-1][0]}.\n"

@@ -8,10 +8,10 @@ from eddyscope.core._field import Field
 from eddyscope.core._text import lines_of
 from eddyscope.formats._comsol import is_comsol, read_comsol
 from eddyscope.formats._content import Content
-from eddyscope.formats._point_table import header_in, read_point_table
+from eddyscope.formats._point_table import header_in, read_bare_points, read_point_table
 from eddyscope.formats._refusals import MOST_TEXT_BYTES
 from eddyscope.formats._table import check_not_workbook
-from eddyscope.formats._text_frames import read_text_frames
+from eddyscope.formats._text_frames import MOST_AXES, read_text_frames
 
 _HEAD = 50  # lines
 
@@ -30,8 +30,10 @@ def read_delimited(path: Path) -> Content:
         return read_comsol(path)
     if names := header_in(head):
         return read_point_table(path, names)
+    if path.suffix.lower() == ".xyz":
+        return read_bare_points(path)
     recording = read_text_frames(path)
     count, _, columns = recording.frames.shape
-    if count == 1 and columns <= 3:  # no camera is so narrow
+    if count == 1 and columns <= MOST_AXES:
         return Field(points=recording.frames[:][0].astype(float))
     return recording

@@ -4,19 +4,17 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._recording import Recording, Unit
+from eddyscope.core._recording import Recording
 from eddyscope.core._text import lines_of
-from eddyscope.formats._clock import times_of
+from eddyscope.formats._clock import check_unbroken, times_of
 from eddyscope.formats._content import Array, check_same_size
-from eddyscope.formats._frames import from_fahrenheit
 from eddyscope.formats._numbers import (
     Block,
     blocks_in,
@@ -25,8 +23,11 @@ from eddyscope.formats._numbers import (
     misplaced_word,
     not_a_number,
 )
+from eddyscope.formats._units import Stated, unit_named, with_unit
 
 _log = logging.getLogger(__name__)
+
+MOST_AXES = 3  # no camera is so narrow, so these columns are coordinates
 
 _MOST_TITLES = 500
 _UNIT = re.compile(
@@ -38,6 +39,7 @@ _SCALE = re.compile(r"(?<![a-z])(?:deg ?)?(c|k|f|celsius|kelvin|fahrenheit)(?![a
 _CLOCK = re.compile(r"^\W*time\b.*?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)\W*$", re.IGNORECASE)
 _MILLISECONDS = re.compile(r"^(?:params\.)?(?:timestamp|ms)=(\d+(?:[.,]\d+)?)", re.IGNORECASE)
 _STATED_SIZE = re.compile(r"image(height|width)=(\d+)", re.IGNORECASE)
+_NUMBERED = re.compile(r"\W*(?:frame|bild|image)\W*([0-9]{1,9})\W*$", re.IGNORECASE)
 _NEW_FRAME = re.compile(r"\W*(frame|bild|image|time|\[data)", re.IGNORECASE)
 
 
@@ -60,12 +62,25 @@ def read_text_frames(path: Path) -> Recording:
             f"{path} has {rows} rows of {columns} values, which is not the size in its header.\n"
             "Copy or export it again."
         )
-    values, scale = np.array([own.values for own in frames]), _scale(frames[0].titles)
+    scale, times = (
+        _scale(frames[0].titles),
+        times_of([_stamp(f.titles) for f in frames], of_day=True),
+    )
+    values = np.array(
+        [own.values for own in (_by_number(path, frames) if times is None else frames)]
+    )
     if scale in (None, "counts") and _are_counts(values):
         values = values.astype(np.int32)
-    times = times_of([_stamp(own.titles) for own in frames], of_day=True)
-    recording = Recording(frames=values, times=times)
-    return from_fahrenheit(recording) if scale == "fahrenheit" else replace(recording, unit=scale)
+    return with_unit(Recording(frames=values, times=times), scale)
+
+
+def _by_number(path: Path, frames: list[_Frame]) -> list[_Frame]:
+    """If each has its own in a title."""
+    titled = {int(n[1]): own for own in frames for n in map(_NUMBERED.match, own.titles) if n}
+    if not len(titled) == len(frames) == len({own.line for own in titled.values()}):
+        return frames
+    check_unbroken(path, [f"frame {number}" for number in sorted(titled)], sorted(titled))
+    return [titled[number] for number in sorted(titled)]
 
 
 def stamp_of(path: Path) -> float | None:
@@ -81,7 +96,8 @@ def _frames(path: Path, blocks: Iterable[Block]) -> list[_Frame]:
     """Anything parts frames if that leaves most of them of one height, and otherwise titles do."""
     parts = list(_parts(path, blocks))
     [(height, count)] = Counter(len(own.values) for own in parts).most_common(1) or [(0, 0)]
-    if height > 1 and count > max(len(parts) / 2, 1):
+    points = all(own.values.shape[1] <= MOST_AXES and not own.titles for own in parts[1:])
+    if not points and height > 1 and count > max(len(parts) / 2, 1):
         return parts
     groups: list[list[_Frame]] = []
     for part in parts:
@@ -114,16 +130,23 @@ def _parts(path: Path, blocks: Iterable[Block]) -> Iterator[_Frame]:
 
 
 def _without_indices(values: Array) -> Array:
-    """Programs number the rows, the columns or both."""
+    """Programs number the rows, the columns or both. After an empty corner, any even steps do."""
 
     def counts(line: Array) -> bool:
         return len(line) > 2 and line[1] in (0, 1, 2) and bool(np.all(np.diff(line[1:]) == 1))
 
     def is_numbered(rows: Array) -> bool:
-        unlike = len(rows) > 1 and not (counts(rows[1] - rows[1, 0]) and _are_counts(rows[1:]))
+        unlike = not (counts(rows[1] - rows[1, 0]) and _are_counts(rows[1:]))
         return rows[0, 0] in (0, 1) and counts(rows[0]) and unlike
 
-    if np.isnan(values[0, 0]) and counts(values[0]) and counts(values[:, 0]):
+    def is_scale(line: Array, next_line: Array) -> bool:
+        steps = np.diff(line[1:])
+        even = len(steps) > 1 and steps[0] and np.allclose(steps, steps[0], rtol=0.05, atol=0)
+        return counts(line) or bool(even and not np.allclose(np.diff(next_line[1:]), steps))
+
+    if values.shape[1] <= MOST_AXES or len(values) < 2:
+        return values
+    if np.isnan(values[0, 0]) and is_scale(*values[:2]) and is_scale(*values.T[:2]):
         return values[1:, 1:]
     return values[int(is_numbered(values)) :, int(is_numbered(values.T)) :]
 
@@ -132,19 +155,22 @@ def _joined(path: Path, parts: list[_Frame]) -> _Frame:
     check_same_size(path, ((f"line {own.line}", own.values[:1].shape) for own in parts))
     if 1 < len(parts) < sum(len(own.values) for own in parts):
         _log.warning(
-            "%s has no numbers just before line %d. That row is left out.", path, parts[1].line
+            "%s has no numbers just before line %d, and is read as one table across that. If these "
+            "are two frames, they differ in size: export them again.",
+            path,
+            parts[1].line,
         )
     return _Frame(parts[0].titles, parts[0].line, np.vstack([own.values for own in parts]))
 
 
-def _scale(titles: Iterable[str]) -> Unit | Literal["fahrenheit"] | None:
-    for title in titles:
+def _scale(titles: Iterable[str]) -> Stated | None:
+    """The unit of the reflected temperature is only a hint."""
+    for title in sorted(titles, key=lambda own: "refl." in own.lower()):
         if (stated := _UNIT.search(title)) is None:
             continue
         words = (stated[1] or stated[2] or stated[3] or "").lower()
         if found := _SCALE.search(words):
-            letter = found[1][0]
-            return "celsius" if letter == "c" else "kelvin" if letter == "k" else "fahrenheit"
+            return unit_named(found[1])
         if re.search("count|radiance|signal|digital", words):
             return "counts"
     return None

@@ -16,7 +16,7 @@ import numpy as np
 
 from eddyscope.core._field import Cells, Field, Floats
 from eddyscope.core._versioned import check_version
-from eddyscope.formats._content import check_distinct, is_numeric
+from eddyscope.formats._content import check_distinct, is_real
 from eddyscope.formats._labels import as_series
 from eddyscope.formats._refusals import check_holds, cut_short
 
@@ -40,7 +40,7 @@ def read_vtk(path: Path, *others: Path) -> Field:
     check_version(path, notes.get("format_version", 1), _FORMAT_VERSION)
 
     def arrays(part: str, data: Any) -> dict[str, Floats]:
-        found = {name: np.array(array) for name, array in data.items() if is_numeric(array)}
+        found = {name: np.array(a) for name, a in data.items() if is_real(path, name, a.dtype)}
         shapes = notes.get("shapes", {}).get(part, {})
         return {name: own.reshape(shapes.get(name, own.shape)) for name, own in found.items()}
 
