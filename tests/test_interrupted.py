@@ -12,7 +12,6 @@ import resource
 import signal
 import sys
 import tomllib
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -88,7 +87,15 @@ def bench(inclined, tmp_path, monkeypatch):
     monkeypatch.setattr(
         _generate, "as_finished", lambda _, items, **__: ((i, packed) for i in items)
     )
-    fitted = SimpleNamespace(rig=Rig(), warnings=(), as_json=dict)
+    fitted = inspection.RigCalibration(
+        rig=Rig(),
+        parameters=(),
+        residual_rms_k=0,
+        residual_max_k=0,
+        within_1_k_fraction=1,
+        left_out_fraction=0,
+        warnings=(),
+    )
     monkeypatch.setattr(inspection, "calibrate", lambda *_, **__: fitted)
     return tmp_path / "out"
 

@@ -57,7 +57,7 @@ def test_the_slider_moves_through_the_frames(page, recording):
     def shown(frame):
         page.locator("#film input").fill(str(frame))
         picture = Image.open(io.BytesIO(page.locator("#film > svg").screenshot())).convert("L")
-        return np.asarray(picture.resize((64, 48), Image.Resampling.BOX)).ravel()
+        return np.asarray(picture.resize((64, 48), Image.Resampling.NEAREST)).ravel()
 
     first = 60 - 1 - int(page.get_attribute("#film input", "max"))
     for frame in (1, 20):

@@ -164,7 +164,7 @@ def test_gradients_at_the_points_match_finite_differences(name):
 
 
 def test_function_transforms_and_adapters_work_as_on_any_module():
-    model, inputs = small("transolver-xp"), cloud()
+    model, inputs = small("transolver-xp").double(), {n: t.double() for n, t in cloud().items()}
     points, values = inputs.pop("points"), inputs.pop("values").requires_grad_()
     model(points, values, **inputs).sum().backward()
     slicing = model.blocks[0].attention.slicing
