@@ -6,6 +6,7 @@ It needs 4 GB in the temporary folder. The dataset repeats two simulated specime
 names, and a small HGSolver is trained on it for one epoch.
 """
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,14 @@ _SIMULATED = 2
 _MODEL = {"width": 16, "heads": 2, "encoder_layers": 1, "decoder_layers": 1, "local_layers": 1}
 
 
+def _uncached(path: Path) -> Path:
+    """Or the small file would be read from memory, and the large one from the disk."""
+    with path.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return path
+
+
 def _costs(folder: Path, times: int) -> dict[str, Cost]:
     write_recording(large_recording(times * USUAL_FRAMES), path := folder / "large.h5")
     generate(Study(count=_SIMULATED), dataset := folder / "dataset")
@@ -30,8 +39,8 @@ def _costs(folder: Path, times: int) -> dict[str, Cost]:
         {"data": {"path": dataset, "query_count": 512}, "model": _MODEL, "training": {"epochs": 1}}
     )
     return {
-        "info": cost("eddyscope.formats:describe", path),
-        "inspect": cost(INSPECT, [path], folder / "report"),
+        "info": cost("eddyscope.formats:describe", _uncached(path)),
+        "inspect": cost(INSPECT, [_uncached(path)], folder / "report"),
         "train": cost("eddyscope.training:train", config, folder / "model"),
     }
 
