@@ -8,6 +8,7 @@ A file may be read or refused. Any other error, a crash or a hang is a find, and
 import argparse
 import contextlib
 import faulthandler
+import logging
 import random
 import resource
 import struct
@@ -112,6 +113,7 @@ def _fuzz(path: Path, seconds: float, finds: Path) -> None:
     """The file at `path` is the one that was being read if the process dies."""
     resource.setrlimit(resource.RLIMIT_AS, (_MOST_BYTES, _MOST_BYTES))
     warnings.simplefilter("ignore")
+    logging.disable()
     seeds, draw, places, count = [], random.Random(), set[object](), 0
     for _ in range(_DRAWN_SEEDS):
         _SEEDS[path.name](path)
