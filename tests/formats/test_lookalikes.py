@@ -139,6 +139,11 @@ def test_a_complex_array_is_left_out_aloud(tmp_path, caplog, name):
     assert "'J' is" in caplog.text
 
 
+def test_the_warning_on_a_column_names_a_cell_that_is_at_fault(tmp_path, caplog):
+    read_field(written(tmp_path, "a.csv", "x,y,J\n0,1,0\n2,3,3+4j\n4,5,1-2j\n"))
+    assert "'3+4j' is no plain number" in caplog.text
+
+
 def test_comsols_element_size_is_no_unit_of_time(tmp_path):
     text = "% Dimension: 2\n% Nodes: 1\n% x y T (K) @ t=10   h (m) @ t=10\n0 1 300 0.5\n"
     field = read_field(written(tmp_path, "a.txt", text))
