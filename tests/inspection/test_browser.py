@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from matplotlib import colormaps
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
@@ -54,20 +55,24 @@ def test_the_verdict_and_the_table_come_first_and_the_name_stays_text(page, usua
 
 
 def test_the_slider_moves_through_the_frames(page, recording):
+    colours = colormaps["inferno"](np.arange(256), bytes=True)[:, :3].astype(float)
+
     def shown(frame):
+        """Each pixel's place on the colour scale, or NaN under a mark."""
         page.locator("#film input").fill(str(frame))
-        picture = Image.open(io.BytesIO(page.locator("#film > svg").screenshot())).convert("L")
-        return np.asarray(picture.resize((64, 48), Image.Resampling.NEAREST)).ravel()
+        picture = Image.open(io.BytesIO(page.locator("#film > svg").screenshot())).convert("RGB")
+        pixels = np.asarray(picture.resize((64, 48), Image.Resampling.NEAREST)).reshape(-1, 1, 3)
+        distances = np.linalg.norm(pixels - colours, axis=-1)
+        return np.where(distances.min(axis=1) < 3, distances.argmin(axis=1), np.nan)
 
     first = 60 - 1 - int(page.get_attribute("#film input", "max"))
+    rises = (recording.frames[first:] - recording.frames[:first].mean(axis=0)).reshape(-1, 48 * 64)
     for frame in (1, 20):
-        likeness = [
-            np.corrcoef(picture, own.ravel())[0, 1]
-            for picture in [shown(frame)]
-            for own in recording.frames[first:]
-        ]
-        assert np.argmax(likeness) == pytest.approx(frame, abs=3)
-        assert max(likeness) > 0.95
+        places = shown(frame)
+        inside = (places > 0) & (places < 255)  # the scale's ends are clipped
+        likeness = [np.corrcoef(places[inside], own[inside])[0, 1] for own in rises]
+        assert np.argmax(likeness) == frame
+        assert max(likeness) > 0.99
         assert float(page.inner_text("#time")) == pytest.approx(
             (first + frame) / 50 - 0.2, abs=0.005
         )
