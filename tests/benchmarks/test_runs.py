@@ -10,6 +10,7 @@ import pytest
 from eddyscope.benchmarks import Benchmark, _perform, benchmark
 from eddyscope.benchmarks._catalogue import SUITES
 from eddyscope.benchmarks._recipes import _cpu_table, cpu_settings
+from eddyscope.benchmarks._results import Results
 from eddyscope.benchmarks._tables import table, tables
 from eddyscope.core import InputError
 from eddyscope.training import _fit
@@ -99,6 +100,12 @@ def test_a_run_that_diverges_is_reported_as_that(tmp_path, in_this_process, monk
 def test_a_wrong_argument_is_refused_before_anything_is_written(run, tmp_path, arguments, words):
     result = run("benchmark", *arguments.split(), "--out", tmp_path / "out")
     assert result.status == 2 and words in result.err and not (tmp_path / "out").exists()
+
+
+def test_results_of_format_version_1_open_whole():
+    results = Results(Path(__file__).with_name("stored"))
+    assert len(results.all) == 5
+    assert "| `fno` | 1 | 0.0182 |" in tables(results.content)
 
 
 def test_a_table_has_means_and_spreads_and_says_what_lost_and_what_was_not_run():
