@@ -139,8 +139,9 @@ def test_a_complex_array_is_left_out_aloud(tmp_path, caplog, name):
     assert "'J' is" in caplog.text
 
 
-def test_the_warning_on_a_column_names_a_cell_that_is_at_fault(tmp_path, caplog):
-    read_field(written(tmp_path, "a.csv", "x,y,J\n0,1,0\n2,3,3+4j\n4,5,1-2j\n"))
+@pytest.mark.parametrize("sound", ["0", "NA", "", "\N{MINUS SIGN}1"])
+def test_the_warning_on_a_column_names_a_cell_that_is_at_fault(tmp_path, caplog, sound):
+    read_field(written(tmp_path, "a.csv", f"x,y,J\n0,1,{sound}\n2,3,3+4j\n4,5,1-2j\n"))
     assert "'3+4j' is no plain number" in caplog.text
 
 

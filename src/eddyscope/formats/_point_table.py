@@ -85,9 +85,8 @@ def read_point_table(path: Path, names: list[str]) -> Field | Arrays:
     check_distinct(path, names)
     table = replace(read_table(path, names), points_are_decimal=True)
     for name in (name for name in names if not table.has_numbers(name)):
-        cells = table.columns[name]
-        if _NEARLY_A_NUMBER.fullmatch(cells[0]):
-            cell = next((own for own in cells if own and not is_number(own)), cells[0])
+        if any(map(_NEARLY_A_NUMBER.fullmatch, table.columns[name])):
+            cell = table.columns[name][table.first_odd_row(name) or 0]
             _log.warning("In %s, '%s' is left out: '%s' is no plain number.", path, name, cell)
     if not any(map(_axis, names)):
         return {name: table.numbers(name) for name in names if table.has_numbers(name)}

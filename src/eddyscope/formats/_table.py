@@ -47,14 +47,23 @@ class Table:
             f"{self.path} has '{cell}' under {name} on line {self.lines[row]}, {cause}"
         )
 
+    def _cells(self, name: str) -> list[str]:
+        return [cell.lower().replace("\N{MINUS SIGN}", "-") for cell in self.columns[name]]
+
+    def first_odd_row(self, name: str) -> int | None:
+        """Whose cell is neither blank nor a plain, finite number."""
+        odd = (
+            row
+            for row, cell in enumerate(self._cells(name))
+            if cell not in _BLANK and ("inf" in cell or not is_number(cell))
+        )
+        return next(odd, None)
+
     def numbers(self, name: str) -> NDArray[np.float64]:
         """With a decimal point or a decimal comma throughout. An empty cell is NaN."""
-        cells = [cell.lower().replace("\N{MINUS SIGN}", "-") for cell in self.columns[name]]
-        for row, cell in enumerate(cells):
-            if cell not in _BLANK and ("inf" in cell or not is_number(cell)):
-                raise self.fault(
-                    name, row, "which is no plain number.\nCorrect it, or remove the row."
-                )
+        if (row := self.first_odd_row(name)) is not None:
+            raise self.fault(name, row, "which is no plain number.\nCorrect it, or remove the row.")
+        cells = self._cells(name)
         marks = {mark: [n for n, cell in enumerate(cells) if mark in cell] for mark in ".,"}
         if all(marks.values()):
             raise self.fault(
@@ -74,10 +83,8 @@ class Table:
         return np.array([math.nan if c in _BLANK else float(c.replace(",", ".")) for c in cells])
 
     def has_numbers(self, name: str) -> bool:
-        cells = [cell.lower() for cell in self.columns[name] if cell.lower() not in _BLANK]
-        return 2 * sum(
-            bool(re.fullmatch(r"[-+\N{MINUS SIGN}\d.,' e]+", cell)) for cell in cells
-        ) >= len(cells)
+        cells = [cell for cell in self._cells(name) if cell not in _BLANK]
+        return 2 * sum(bool(re.fullmatch(r"[-+\d.,' e]+", cell)) for cell in cells) >= len(cells)
 
     def flags(self, name: str) -> NDArray[np.bool_]:
         for row, cell in enumerate(self.columns[name]):
