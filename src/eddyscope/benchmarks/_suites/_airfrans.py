@@ -29,7 +29,7 @@ from eddyscope.benchmarks._suites._forces import (
     force_scores,
     velocity_gradient,
 )
-from eddyscope.benchmarks._suites._sets import DESIGN_SIZES, one_cycle, sets_of
+from eddyscope.benchmarks._suites._sets import DESIGN_SIZES, one_cycle
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats, Sample
@@ -86,20 +86,8 @@ class AirfRANS(Suite):
         return _meshes.convert(source, training + test, read_airfoil, workers)
 
     def problem(self, run: Run) -> Problem:
-        training, test = _airfoils(run.case, run.source)
-        airfoils, numbers = training + test, range(len(training) + len(test))
-
-        def arrays(number: int) -> _meshes.Arrays:
-            return _meshes.load(run.source, airfoils[number])
-
-        sets = sets_of(
-            test[0][0].parents[1],
-            run.source.preset,
-            numbers[: len(training)],
-            numbers[len(training) :],
-            lambda number: _sample(arrays(number)),
-            validated=max(len(training) // 10, 1),
-        )
+        cases = _airfoils(run.case, run.source)
+        sets, arrays = _meshes.stored(run.source, *cases, _sample, always_validate=True)
         return Problem(
             sets=sets,
             judge=partial(_judge, arrays, sets),

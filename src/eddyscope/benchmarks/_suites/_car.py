@@ -29,7 +29,6 @@ from eddyscope.benchmarks._suites._sets import (
     is_sparse,
     one_cycle,
     relative,
-    sets_of,
 )
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._errors import InputError
@@ -71,16 +70,9 @@ class ShapeNetCar(Suite):
         return _meshes.convert(source, training + test, read_car, workers)
 
     def problem(self, run: Run) -> Problem:
-        training, test = _cars(run.source)
-        cars, numbers = training + test, range(len(training) + len(test))
-
-        def arrays(number: int) -> _meshes.Arrays:
-            return _meshes.load(run.source, cars[number])
-
-        division = numbers[: len(training)], numbers[len(training) :]
-        folder = test[0][0].parents[2]
+        sets, arrays = _meshes.stored(run.source, *_cars(run.source), _sample)
         return Problem(
-            sets=sets_of(folder, run.source.preset, *division, lambda n: _sample(arrays(n))),
+            sets=sets,
             judge=partial(_judge, arrays),
             view=RandomShare(float(run.case["observed"])) if is_sparse(run.case) else unchanged,
             loss=partial(volume_and_surface, weight=0.5, only_there=torch.arange(4) == 3),

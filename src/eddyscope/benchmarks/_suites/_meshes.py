@@ -1,6 +1,7 @@
 """Cases that each have a folder of meshes, converted once to arrays."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from eddyscope.benchmarks._problem import Sets
 from eddyscope.benchmarks._request import Source
 from eddyscope.benchmarks._storage import digest_of, digest_of_files
+from eddyscope.benchmarks._suites._sets import sets_of
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._errors import InputError
-from eddyscope.core._field import Field, Floats
+from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.core._files import replacing, require_file
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -45,9 +48,26 @@ def _kept(source: Source, files: Files) -> Path:
     return source.work / "arrays" / f"{key}.npz"
 
 
-def load(source: Source, files: Files) -> Arrays:
-    with np.load(_kept(source, files)) as stored:
-        return dict(stored)
+def stored(
+    source: Source,
+    training: list[Files],
+    test: list[Files],
+    sample_of: Callable[[Arrays], Sample],
+    *,
+    always_validate: bool = False,
+) -> tuple[Sets, Callable[[int], Arrays]]:
+    """The converted cases as sets, and the way to all the arrays of an entry's number."""
+    cases = training + test
+
+    def arrays(number: int) -> Arrays:
+        with np.load(_kept(source, cases[number])) as file:
+            return dict(file)
+
+    numbers = range(len(training)), range(len(training), len(cases))
+    folder = Path(os.path.commonpath([files[0] for files in cases]))
+    held = max(len(training) // 10, 1) if always_validate else None
+    sets = sets_of(folder, source.preset, *numbers, lambda n: sample_of(arrays(n)), validated=held)
+    return sets, arrays
 
 
 def convert(source: Source, cases: Sequence[Files], reader: Any, workers: Workers) -> str:
