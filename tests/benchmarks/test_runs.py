@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
-from eddyscope.benchmarks import Benchmark, _perform, benchmark
+from eddyscope.benchmarks import Benchmark, _benchmark, _perform, benchmark
 from eddyscope.benchmarks._catalogue import SUITES
 from eddyscope.benchmarks._recipes import _cpu_table, cpu_settings
 from eddyscope.benchmarks._results import Results
@@ -30,6 +30,14 @@ def test_a_second_call_keeps_what_is_done_and_adds_what_is_not(tmp_path, in_this
     assert len(set(errors)) == 2 and re.search(r"`mlp` † \| 2 \| [\d.]+ ± ", second.tables)
     again = benchmark(Benchmark(**DARCY, seeds=2), tmp_path / ".elsewhere").results
     assert [r["scores"] for r in again] == [r["scores"] for r in second.results]
+
+
+def test_progress_counts_whole_rounds_of_networks_and_no_floors(tmp_path, in_this_process):
+    told = []
+    request = Benchmark(**DARCY, seeds=5)
+    with patch.object(_benchmark, "_jobs", lambda runs, _: [[run] for run in runs]):
+        benchmark(request, tmp_path, workers=2, progress=lambda *own: told.append(own))
+    assert [own[1:] for own in told if own[0] == "Training"] == [(0, 5), (2, 5), (4, 5), (5, 5)]
 
 
 def test_a_run_that_was_stopped_goes_on_from_its_checkpoint(downloads, tmp_path, in_this_process):

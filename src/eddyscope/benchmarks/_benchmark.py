@@ -25,6 +25,8 @@ _log = logging.getLogger(__name__)
 _PERFORM = "eddyscope.benchmarks._perform:perform_all"
 _WITH_SCORING = 1.15  # times the minutes of training
 
+_Finished = Iterator[tuple[list[Run], Any]]  # jobs, each with its outcomes or its error
+
 
 @dataclass(frozen=True)
 class BenchmarkResults:
@@ -69,9 +71,8 @@ def benchmark(
             pool = Workers(workers or 1, scheduler, progress)
         _announce(missing, pool)
 
-        failed, done = dict[str, str](), len(runs) - len(missing)
-        progress("Running", done, len(runs))
-        for job, outcomes in _performed(missing, pool):
+        failed = dict[str, str]()
+        for job, outcomes in _reported(_performed(missing, pool), _networks(missing), pool):
             if isinstance(outcomes, JobError):
                 failed |= {run.name: str(outcomes) for run in job}
                 _log.warning("%s failed: %s", job[0].name, outcomes)
@@ -82,7 +83,6 @@ def benchmark(
                 _write_tables(folder, results)
                 for checkpoint in filter(None, map(checkpoint_of, job)):
                     checkpoint.unlink(missing_ok=True)
-            progress("Running", done := done + len(job), len(runs))
         return BenchmarkResults(results.all, _write_tables(folder, results), failed)
 
 
@@ -92,7 +92,22 @@ def _write_tables(folder: Path, results: Results) -> str:
     return text
 
 
-def _performed(runs: Sequence[Run], pool: Workers) -> Iterator[tuple[list[Run], Any]]:
+def _networks(runs: Sequence[Run]) -> list[Run]:
+    return [run for run in runs if settings_of(run) is not None]
+
+
+def _reported(jobs: _Finished, networks: Sequence[Run], pool: Workers) -> _Finished:
+    """Floors take no time and a round's runs end together. Counting either misleads an estimate."""
+    done = 0
+    pool.progress("Training", done, len(networks))
+    for job, outcomes in jobs:
+        yield job, outcomes
+        before, done = done, done + len(_networks(job))
+        if done // pool.at_a_time > before // pool.at_a_time or before < done == len(networks):
+            pool.progress("Training", done, len(networks))
+
+
+def _performed(runs: Sequence[Run], pool: Workers) -> _Finished:
     """Those that read another's predictions come last."""
     for later in (False, True):
         stage = [run for run in runs if bool(SUITES[run.suite].needs(run.case)) == later]
@@ -117,7 +132,7 @@ def _jobs(runs: Sequence[Run], pool: Workers) -> list[list[Run]]:
 
 
 def _announce(runs: Sequence[Run], pool: Workers) -> None:
-    networks = [run for run in runs if settings_of(run) is not None]
+    networks = _networks(runs)
     if networks and networks[0].source.preset == "cpu":
         seconds = 60 * networks[0].minutes * _WITH_SCORING
         _log.info(
