@@ -39,8 +39,9 @@ def draw_prediction(
         for name, count in truth.components.items()
         for index in range(count)
     ][:_MOST_ROWS]
-    figure = Figure(figsize=(13, 0.5 + 3.2 * len(names)), layout="constrained")
     plane = _Plane(truth, truth.channels()[:, 0])
+    inches = min(0.9 + 3.2 * (plane.proportion or 1), 3.2)  # a panel's labels, and the panel
+    figure = Figure(figsize=(13, 0.5 + inches * len(names)), layout="constrained")
     rows = figure.subplots(len(names), 3, squeeze=False)
     for name, row, true, ours in zip(
         names, rows, truth.channels().T, prediction.channels().T, strict=False
@@ -62,6 +63,9 @@ class _Plane:
     def __init__(self, field: Field, values: Floats):
         self.field, extent = field, np.ptp(field.points, axis=0)
         self.axes = sorted(np.argsort(-extent, kind="stable")[: min(max((extent > 0).sum(), 1), 2)])
+        wide, tall = extent[self.axes[0]], extent[self.axes[-1]]
+        # Height over width, unless it is too slender to draw to scale.
+        self.proportion = float(tall / wide) if wide / 5 < tall < 5 * wide else None
         self.shown, self.note = np.ones(len(values), dtype=bool), ""
         across = [axis for axis in np.flatnonzero(extent) if axis not in self.axes]
         if across:
@@ -94,8 +98,7 @@ class _Plane:
             dots = np.flatnonzero(self.shown)[:: self.shown.sum() // _MOST_DOTS + 1]
             size = min(40_000 / len(dots), 60)
             art = axes.scatter(x[dots], y[dots], c=values[dots], s=size, linewidths=0, **colours)
-        low, high = sorted(np.ptp(points, axis=0))
-        axes.set(ylabel=_name(self.axes[1]) + unit, aspect="equal" if high < 5 * low else "auto")
+        axes.set(ylabel=_name(self.axes[1]) + unit, aspect="equal" if self.proportion else "auto")
         over = (
             values[self.shown].max() > colours["vmax"] or values[self.shown].min() < colours["vmin"]
         )
