@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eddyscope.benchmarks import Benchmark, benchmark
+from eddyscope.benchmarks._aletheia import _suite
 from eddyscope.benchmarks._aletheia._specimens import Specimen, of_study, specimens_in
 from eddyscope.benchmarks._aletheia._splits import FREQUENCIES, split
 from eddyscope.benchmarks._aletheia._studies import studies
@@ -24,7 +26,9 @@ from eddyscope.benchmarks._workers import Workers
 from eddyscope.core import Crack, InputError
 from eddyscope.core._progress import silent
 from eddyscope.formats import Dataset, convert
+from eddyscope.jobs._isolation import JobError
 from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.simulation._generate import Generated
 
 KHZ = tuple(1e3 * n**2 for n in range(1, 11))
 CASE = {"task": "S2Q", "points": "irregular", "held_out": "none", "protocol": "strict"}
@@ -198,7 +202,15 @@ def test_held_out_cases_sizing_and_ablations_run_under_smoke(dataset, tmp_path, 
         report = benchmark(Benchmark(**common | request), tmp_path)
     assert len(re.findall("^## ", report.tables, flags=re.MULTILINE)) == 6
     assert "*true-source*" in report.tables and "Depth MAE (mm)" in report.tables
-    assert all(min(result["scores"].values()) > -1 for result in report.results)
+    assert all(None not in result["scores"].values() for result in report.results)
+
+
+def test_a_specimen_that_fails_stops_the_benchmark_since_the_split_would_change(tmp_path):
+    with (
+        patch.object(_suite, "generate", return_value=Generated(2, 0, {1: "no mesh"})),
+        pytest.raises(JobError, match="double1 lacks 1 of its specimens"),
+    ):
+        benchmark(Benchmark(suite="aletheia", preset="smoke"), tmp_path)
 
 
 def specimens(count, **changes):

@@ -9,6 +9,7 @@ import pytest
 
 from eddyscope.benchmarks import Benchmark, _benchmark, _perform, benchmark
 from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._machine import processor
 from eddyscope.benchmarks._recipes import _cpu_table, cpu_settings
 from eddyscope.benchmarks._results import Results
 from eddyscope.benchmarks._tables import table, tables
@@ -82,6 +83,21 @@ def test_a_folder_never_mixes_data_presets_or_settings(downloads, tmp_path, in_t
         benchmark(Benchmark(**DARCY, seeds=2), tmp_path)
 
 
+def test_timing_a_table_on_a_second_processor_is_said_before_and_under_it(
+    downloads, tmp_path, in_this_process, caplog
+):
+    common = {"suite": "pipe", "data": downloads, "observed": 100, "models": "mlp", "minutes": 1e-3}
+    benchmark(Benchmark(**common), tmp_path)
+    report = benchmark(Benchmark(**common, seeds=2), tmp_path)
+    assert "another budget" not in caplog.text and "unequal processors" not in report.tables
+    path = tmp_path / "results.json"
+    path.write_text(path.read_text().replace(processor(), "An abacus"))
+    report = benchmark(Benchmark(**common, seeds=3), tmp_path)
+    assert "timed on An abacus. Equal" in caplog.text and "unequal processors" in report.tables
+    steps = [result["steps"] for result in report.results if result["model"] == "mlp"]
+    assert f"| {sum(steps) / 3:,.0f} |\n" in report.tables
+
+
 def test_a_run_that_diverges_is_reported_as_that(tmp_path, in_this_process, monkeypatch):
     def diverge(*_):
         raise DivergedError
@@ -117,7 +133,7 @@ def test_results_of_format_version_1_open_whole():
 
 
 def test_a_table_has_means_and_spreads_and_says_what_lost_and_what_was_not_run():
-    errors = {"mean": [0.5], "linear": [0.1], "fno": [0.01, 0.02, 0.03], "lno": [0.2]}
+    errors = {"mean": [0.5], "linear": [0.1], "fno": [0.01, 0.02, 0.03], "lno": [0.19996]}
     results = [
         {"model": model, "scores": {"relative_l2": error}}
         for model, own in errors.items()
@@ -125,7 +141,7 @@ def test_a_table_has_means_and_spreads_and_says_what_lost_and_what_was_not_run()
     ]
     text = table(SUITES["darcy"], {"observed": "10"}, results)
     assert "| `fno` | 3 | 0.0200 ± 0.0100 |\n| `lno` † | 1 | 0.200 |" in text
-    assert "| *linear* |  | 0.100 |" in text and "Not run: `mlp`, `deeponet`, `geo-fno`," in text
+    assert "| *linear* |  | 0.100 |" in text and "Not run: `interpolation`, `mlp`, " in text
 
 
 @pytest.mark.parametrize(

@@ -2,14 +2,16 @@
 
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import pyvista
 
 from eddyscope.benchmarks._aletheia._examples import extrapolation
-from eddyscope.benchmarks._aletheia._judging import near
+from eddyscope.benchmarks._aletheia._judging import near, picture
 from eddyscope.benchmarks._aletheia._metrics import Metrics
+from eddyscope.benchmarks._aletheia._sizing import judge_by_sizing
 from eddyscope.benchmarks._floors import FLOORS
 from eddyscope.benchmarks._problem import Problem, Sets, numbered
 from eddyscope.benchmarks._sparse import RandomShare
@@ -21,6 +23,7 @@ from eddyscope.benchmarks._suites._forces import (
 )
 from eddyscope.benchmarks._suites._sets import by_relative_l2, relative
 from eddyscope.core import Crack, Field, Sample
+from eddyscope.training._schedule import Schedule
 
 SHAPE = (30, 50, 30)
 INDEX = np.indices(SHAPE).reshape(3, -1).T
@@ -80,6 +83,17 @@ def test_near_a_crack_is_within_two_millimetres_of_its_walls():
     crack = Crack(centre_mm=(5, 0), depth_mm=3, dip_deg=90, surface_length_mm=10)
     points = [(7, 0, -1), (7.2, 0, -1), (5, 0, -4.9), (5, 0, -5.1), (5, 6.9, 0), (5, 7.1, 0)]
     assert near(np.array(points) * 1e-3, [crack]).tolist() == [True, False] * 3
+
+
+@pytest.mark.parametrize("shape", [(6, 5, 4), (2, 2, 2)])
+def test_a_grid_too_coarse_for_the_section_still_has_a_picture(shape):
+    ends = (-35, 35), (-50, 50), (-45, 0)
+    y, x, z = np.meshgrid(*map(lambda e, n: np.linspace(*e, n), ends, shape), indexing="ij")
+    grid = Field(points=np.stack([x, y, z], axis=-1).reshape(-1, 3) / 1e3, grid_shape=shape)
+    task = SimpleNamespace(name="T2T", points=grid)
+    shown = picture(task, Sample(observed=grid, target=grid), x.reshape(-1, 1))
+    assert min(shown.grid_shape) == 2
+    np.testing.assert_allclose(shown.channels()[:, 0], shown.points[:, 0], atol=1e-4)
 
 
 def test_relative_errors_and_ranks():
@@ -157,6 +171,59 @@ def test_the_linear_floor_is_exact_on_a_linear_problem_and_the_mean_is_not(view)
     }
     assert errors["linear"] < 1e-4 and errors["mean"] > 0.3
     assert (errors["pointwise"] < 1e-6) == (not view)
+
+
+def test_the_linear_floors_ridge_is_chosen_on_the_targets_that_are_scored():
+    def read(number):
+        """The first target is noise. The others are the inputs, and want no ridge at all."""
+        random, points = np.random.default_rng(number), np.arange(26.0)[:, None]
+        values = random.normal(size=26)
+        target = Field(points=points, values={"v": np.r_[random.normal(0, 0.1), values[1:]]})
+        return Sample(observed=Field(points=points, values={"u": values}), target=target)
+
+    sets = Sets(*(numbered(Path(), range(n, n + 30), read) for n in (0, 30, 60)))
+    errors = []
+    for scored in ({}, {"scored": lambda sample: [0]}):
+        predict = FLOORS["linear"](Problem(sets=sets, judge=by_relative_l2, **scored))
+        errors.append(np.std([(predict(s) - s.target.channels())[0] for s in sets.test]))
+    assert errors[1] < 0.13 < 0.2 < errors[0]
+
+
+@pytest.mark.parametrize("spread", [(1, 1), (1, 0)], ids=["in a plane", "on a line"])
+def test_interpolation_goes_through_the_observed_points_even_if_one_is_repeated(spread):
+    points = np.random.default_rng(0).random((400, 2)) * spread
+    points[1] = points[0]
+    whole = Field(points=points, values={"u": np.sin(3 * points[:, 0]) + points[:, 1] ** 2})
+    sample = Sample(observed=whole.subset(np.arange(150)), target=whole)
+    predicted = FLOORS["interpolation"](None)(sample)
+    np.testing.assert_allclose(predicted[:150], sample.observed.channels(), atol=1e-5)
+    assert relative(predicted, whole.channels()) < 0.005
+
+
+def test_the_sizer_reads_a_depth_that_the_source_shows_and_not_a_width_that_it_hides():
+    points = np.indices((31, 3, 7)).reshape(3, -1).T * (1, 10, 1) - (15, 10, 6)
+    drawn = np.random.default_rng(0).uniform((1, 0.1), (4, 0.3), (40, 2))
+    cracks = [Crack(dip_deg=30, depth_mm=depth, width_mm=width) for depth, width in drawn]
+    task = SimpleNamespace(
+        points=Field(points=points * 1e-3),
+        which=lambda number: (SimpleNamespace(cracks=[cracks[number]]), 0),
+    )
+
+    def read(number):
+        source = np.clip(drawn[number, 0] + points[:, 2], 0, 1) * (points[:, 0] == 0)
+        field = Field(points=task.points.points, values={"q": source})
+        return Sample(observed=field, target=field)
+
+    scores = judge_by_sizing(
+        lambda sample: sample.target.channels(),
+        numbered(Path(), range(30, 40), read),
+        task=task,
+        training=numbered(Path(), range(30), read),
+        schedule=Schedule(steps=200, batch_size=2, learning_rate=1e-2, keep="last"),
+    )
+    assert scores["depth_mae"] < 0.15 and scores["angle_mae"] < 1e-6
+    assert scores["length_mae"] == pytest.approx(2 * scores["depth_mae"], rel=0.3)
+    assert 0.03 < scores["width_mae"] < 0.1
 
 
 def test_extrapolation_continues_the_last_two_frames():

@@ -181,6 +181,7 @@ def test_burgers_observes_the_middle_half_and_scores_the_propagator_at_both_ends
 
     assert own.judge(wrong_at(0, 1), own.sets.test) == pytest.approx({"relative_mae": 1})
     assert own.judge(wrong_at(np.float32(1 / 31)), own.sets.test) == {"relative_mae": 0}
+    assert set(own.sets.test[0].target.points[own.scored(own.sets.test[0]), 1]) == {0, 1}
 
 
 @pytest.mark.parametrize("suite", [name for name in SUITES if name != "aletheia"])
@@ -258,6 +259,13 @@ def test_a_missing_download_says_where_to_get_it(run, tmp_path, suite, words, fo
     result = run("benchmark", suite, "--preset", "paper", "--out", tmp_path / "out", *data)
     assert result.status == 2 and all(word in result.err for word in words)
     assert not (tmp_path / "out").exists()
+
+
+def test_two_copies_of_a_download_side_by_side_are_refused(run, downloads, tmp_path):
+    for name in ("old", "new"):
+        shutil.copytree(downloads / "elasticity", tmp_path / "both" / name)
+    result = run("benchmark", "elasticity", "--data", tmp_path / "both", "--out", tmp_path / "out")
+    assert result.status == 2 and "Meshes each hold Random_UnitCell_XY_10.npy" in result.err
 
 
 def test_a_file_of_another_shape_is_named_with_the_published_one(run, downloads, tmp_path):

@@ -60,6 +60,13 @@ def benchmark(
     with owning(folder, marker=FILE_NAME, settings=settings, growing=("results",)):
         results, pool = Results(folder), Workers(workers, scheduler, progress)
         missing, digests = _missing(runs, results), {}
+        if scheduler is None and (others := results.timed_elsewhere(_networks(missing))):
+            _log.warning(
+                "%s holds runs that were timed on %s. Equal minutes on this processor are another "
+                "budget: for a fair table, run every model in a new folder.",
+                folder,
+                " and on ".join(others),
+            )
         for name, run in {name_of(run.case): run for run in runs}.items():
             results.check(run)
             # Data are not generated just to be compared.
@@ -75,7 +82,7 @@ def benchmark(
         for job, outcomes in _reported(_performed(missing, pool), _networks(missing), pool):
             if isinstance(outcomes, JobError):
                 failed |= {run.name: str(outcomes) for run in job}
-                _log.warning("%s failed: %s", job[0].name, outcomes)
+                _log.warning("%s failed: %s", ", ".join(run.name for run in job), outcomes)
             else:
                 for run, outcome in zip(job, outcomes, strict=True):
                     results.add(run, outcome)

@@ -1,9 +1,10 @@
-"""Estimators that need no network. Each is fitted to a problem's training set."""
+"""Estimators that need no network."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from scipy.interpolate import RBFInterpolator
 
 from eddyscope.benchmarks._problem import Predictor, Problem, some
 from eddyscope.benchmarks._sparse import Drawn, Index
@@ -15,6 +16,7 @@ _FIRST = 8  # samples, which show whether all have the same number of points
 _RIDGES = 10.0 ** np.arange(-10, 1.1, 0.5)  # of the mean eigenvalue
 _VALIDATION_SAMPLES = 40
 _COLUMNS_AT_ONCE = 8192
+_FOR_REPEATED_POINTS = 1e-12
 
 
 def _one_layout(samples: Sequence[Sample]) -> bool:
@@ -49,6 +51,23 @@ def pointwise(problem: Problem) -> Predictor:
     gram, moments = (sum(own) for own in zip(*((x.T @ x, x.T @ y) for x, y in pairs), strict=True))
     weights = np.linalg.lstsq(gram, moments, rcond=1e-14)[0]
     return lambda sample: terms(sample) @ weights
+
+
+def interpolation(problem: Problem) -> Predictor:
+    """A thin-plate spline through the observed points. It needs no training set."""
+
+    def predict(sample: Sample) -> Floats:
+        points = sample.observed.points.astype(float)
+        flat = np.linalg.matrix_rank(points - points[0], rtol=1e-5) < points.shape[1]
+        spline = RBFInterpolator(
+            points,
+            sample.observed.channels(),
+            kernel="linear" if flat else "thin_plate_spline",
+            smoothing=_FOR_REPEATED_POINTS,
+        )
+        return np.asarray(spline(sample.target.points))
+
+    return predict
 
 
 class _Ridge:
@@ -121,7 +140,7 @@ def linear(problem: Problem) -> Predictor:
     errors = np.zeros(len(_RIDGES))
     for sample in (validation[n] for n in some(validation, _VALIDATION_SAMPLES)):
         misses = ridge.predictions(sample, _RIDGES) - sample.target.channels()
-        errors += np.linalg.norm(misses, axis=(1, 2))
+        errors += np.linalg.norm(misses[:, problem.scored(sample)], axis=(1, 2))
     return lambda sample: ridge.predictions(sample, _RIDGES[[errors.argmin()]])[0]
 
 
@@ -129,4 +148,5 @@ FLOORS: dict[str, Callable[[Problem], Predictor]] = {
     "mean": mean,
     "linear": linear,
     "pointwise": pointwise,
+    "interpolation": interpolation,
 }

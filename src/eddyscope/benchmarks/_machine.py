@@ -29,11 +29,15 @@ def dedicate(*, all_cores: bool) -> None:
 def hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
+    threads = torch.get_num_threads()
+    return f"{processor()}, {threads} thread{'s' * (threads > 1)}"
+
+
+def processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     told = {key.strip(): value.strip() for key, _, value in (own.partition(":") for own in lines)}
     name = told.get("model name") or platform.processor() or platform.machine()
     if {"cpu family", "model"} <= told.keys():  # a virtual machine has one name for generations
         name += f" (family {told['cpu family']}, model {told['model']})"
-    threads = torch.get_num_threads()
-    return f"{name}, {threads} thread{'s' * (threads > 1)}"
+    return name

@@ -13,6 +13,7 @@ from eddyscope.benchmarks._network import predictor, trained
 from eddyscope.benchmarks._problem import Predictor, Problem
 from eddyscope.benchmarks._recipes import Recipe, recipe_of
 from eddyscope.benchmarks._request import Run
+from eddyscope.benchmarks._sparse import Drawn
 from eddyscope.benchmarks._storage import digest_of
 from eddyscope.training._devices import choose_device
 from eddyscope.training._fit import DivergedError
@@ -83,6 +84,8 @@ def _draw(run: Run, problem: Problem, predict: Predictor) -> None:
     sample = problem.seen(problem.sets.test)[0]
     truth, ours = (problem.picture(sample, v) for v in (sample.target.channels(), predict(sample)))
     seen = sample.observed.points
-    few = len(seen) < min(_FEW_POINTS, len(truth.points) / 4) and truth.dimension == seen.shape[1]
-    title = f"{run.model} on the first test sample. {SUITES[run.suite].title(run.case)}"
-    draw_prediction(run.figure, truth, ours, seen if few else None, title)
+    few = isinstance(sample, Drawn) and len(seen) < min(_FEW_POINTS, len(truth.points) / 4)
+    marked = seen if few and truth.dimension == seen.shape[1] else None
+    title = f"{SUITES[run.suite].title(run.case)}\n{run.model} on the first test sample"
+    caption = f": {problem.caption}" if problem.caption else ""
+    draw_prediction(run.figure, truth, ours, marked, title + caption, problem.axes)

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from eddyscope.benchmarks._request import Case, Run, Source
+from eddyscope.benchmarks._sparse import Index
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._field import Field, Floats, Sample, named_channels
 from eddyscope.operators._catalogue import OPERATORS
@@ -58,6 +59,10 @@ def unchanged(sample: Sample, random: np.random.Generator) -> Sample:
     return sample
 
 
+def every_target(sample: Sample) -> slice:
+    return slice(None)
+
+
 def whole_target(sample: Sample, values: Floats) -> Field:
     """The sample's targets with other values."""
     target = sample.target
@@ -76,11 +81,14 @@ class Problem:
     sets: Sets
     judge: Callable[[Predictor, Samples], Scores]
     view: Transform = unchanged
+    scored: Callable[[Sample], Index | slice] = every_target  # those that `judge` looks at
     loss: Loss = relative_l2
     loss_is_standardised: bool = False
     loss_needs_grid: bool = False
     rules: Mapping[str, Predictor] = field(default_factory=dict)
     picture: Callable[[Sample, Floats], Field] = whole_target
+    caption: str = ""  # what the picture of the first test sample shows, if its axes do not say
+    axes: str = "xyz"
 
     def seen(self, samples: Samples, draw: int = 0) -> Samples:
         """Each sample through the view, drawn alike for every model and seed."""

@@ -1,10 +1,13 @@
 """`results.json`: every finished run of a folder, and what made it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._machine import processor
 from eddyscope.benchmarks._perform import recorded_settings
 from eddyscope.benchmarks._request import Run, name_of
 from eddyscope.core._errors import InputError
@@ -16,6 +19,11 @@ FILE_NAME = "results.json"
 FORMAT_VERSION = 1
 
 Result = dict[str, Any]
+
+
+def is_timed(result: Result) -> bool:
+    """Whether a clock ended its training, so that a faster processor would have done better."""
+    return bool(result.get("steps") and result["settings"]["schedule"]["minutes"])
 
 
 class Results:
@@ -36,8 +44,9 @@ class Results:
         """That the run's table will not mix other data, or settings that have changed since."""
         for own in (result for result in self.all if result["case"] == run.case):
             if run.digest not in ("", own["data_digest"]):
+                title = SUITES[run.suite].title(run.case)
                 raise InputError(
-                    f"{self._path} holds results of {name_of(run.case)} on other data.\n"
+                    f"{self._path} holds results on other data ({title}).\n"
                     "Pass the --data that made them, or choose another folder."
                 )
             now = recorded_settings(replace(run, model=own["model"], seed=own["seed"]))
@@ -46,6 +55,12 @@ class Results:
                     f"{self._path} holds results of {own['model']} with other settings "
                     f"({', '.join(changed)}).\nChoose another folder."
                 )
+
+    def timed_elsewhere(self, runs: Sequence[Run]) -> list[str]:
+        """The processors, other than this computer's, that timed rows of the runs' tables."""
+        cases = [run.case for run in runs]
+        timed = {own["hardware"] for own in self.all if own["case"] in cases and is_timed(own)}
+        return sorted({name.rpartition(", ")[0] for name in timed} - {processor()})
 
     def add(self, run: Run, outcome: Result) -> None:
         if (earlier := self.of(run)) is not None:

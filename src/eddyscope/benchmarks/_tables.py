@@ -9,7 +9,7 @@ from eddyscope.benchmarks._catalogue import SUITES
 from eddyscope.benchmarks._problem import Column, Suite
 from eddyscope.benchmarks._recipes import VARIANTS
 from eddyscope.benchmarks._request import Case, name_of
-from eddyscope.benchmarks._results import Result
+from eddyscope.benchmarks._results import Result, is_timed
 
 _BUDGETS = {
     "smoke": "The preset `smoke` takes two steps of a tiny model: these figures mean nothing.",
@@ -24,7 +24,8 @@ def tables(content: Mapping[str, Any]) -> str:
     introduction = (
         f"{_BUDGETS[content['preset']].format(**content)} Figures are the mean over the seeds and, "
         "where there are several, their standard deviation. Rows in italics learn no operator. "
-        "A † marks a network that loses to such a floor in the first column of figures."
+        "A † marks a network that loses to a floor among them in the first column of figures. "
+        "Lower is better, except for SSIM and rank correlations."
     )
     cases = {name_of(own["case"]): own["case"] for own in results}
     in_order = sorted(cases.values(), key=lambda case: _place(suite, case))
@@ -48,8 +49,9 @@ def table(suite: Suite, case: Case, results: Sequence[Result]) -> str:
     lowest = min(
         (leads[n] for n in floors if not math.isnan(leads.get(n, math.nan))), default=math.inf
     )
-    rows = [["Model", "Seeds", *(column.label for column in columns)]]
-    rows.append(["---"] * 2 + ["---:"] * len(columns))
+    timed = any(map(is_timed, results))
+    rows = [["Model", "Seeds", *(column.label for column in columns), *["Steps"] * timed]]
+    rows.append(["---"] * 2 + ["---:"] * (len(rows[0]) - 2))
     for name, own in runs.items():
         if not own:
             continue
@@ -59,11 +61,14 @@ def table(suite: Suite, case: Case, results: Sequence[Result]) -> str:
         rows.append(
             ([f"*{name}*", ""] if name in (*floors, *references) else [label, seeds])
             + [_cell(_values(sound, column)) for column in columns]
+            + [_steps(sound)] * timed
         )
     lines = [f"## {suite.title(case)}", "", *(f"| {' | '.join(row)} |" for row in rows), ""]
     counts = next((own["samples"] for own in results if "samples" in own), None)
     notes = (
-        [f"{counts['training']:,} training and {counts['test']:,} test samples."] if counts else []
+        [f"Samples: {counts['training']:,} to train on, {counts['test']:,} to test."]
+        if counts
+        else []
     )
     notes += _hardware(results)
     if absent := [f"`{name}`" for name, own in runs.items() if not own]:
@@ -74,11 +79,14 @@ def table(suite: Suite, case: Case, results: Sequence[Result]) -> str:
 def _hardware(results: Sequence[Result]) -> list[str]:
     machines = sorted({own["hardware"] for own in results if own.get("steps")})
     notes = [f"Trained on {' and on '.join(machines)}."] if machines else []
-    if len(machines) > 1 and any(
-        r["settings"]["schedule"]["minutes"] for r in results if r.get("steps")
-    ):
+    if len(machines) > 1 and any(map(is_timed, results)):
         notes.append("**Equal minutes on unequal processors are not an equal budget.**")
     return notes
+
+
+def _steps(results: Sequence[Result]) -> str:
+    steps = [own["steps"] for own in results if "steps" in own]
+    return f"{_mean(steps):,.0f}" if steps else ""
 
 
 def _values(results: Sequence[Result], column: Column) -> list[float]:
@@ -95,6 +103,6 @@ def _cell(values: Sequence[float]) -> str:
     mean = _mean(values)
     if math.isnan(mean):
         return "none"
-    digits = max(2 - math.floor(math.log10(abs(mean))), 0) if mean else 0
+    digits = max(2 - math.floor(math.log10(abs(float(f"{mean:.3g}")))), 0) if mean else 0
     form = ".2e" if digits > 6 or abs(mean) >= 1e6 else f".{digits}f"
     return f"{mean:{form}}" + (f" ± {statistics.stdev(values):{form}}" if len(values) > 1 else "")

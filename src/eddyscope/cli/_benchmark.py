@@ -19,7 +19,7 @@ def benchmark(
     ],
     out: Out,
     preset: Annotated[
-        str, Option(metavar="NAME", help="smoke (seconds), cpu (minutes a model) or paper (a GPU).")
+        str, Option(metavar="NAME", help="smoke (a check), cpu (minutes a model) or paper (a GPU).")
     ] = "cpu",
     models: Annotated[
         _Words, Option(metavar="A,B", help="Such as fno,hgsolver. By default, all that apply.")

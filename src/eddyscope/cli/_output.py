@@ -70,7 +70,7 @@ def _plain_progress() -> Callable[[str, int, int], None]:
         nonlocal last
         now = time.monotonic()
         since, before = begun.setdefault(stage, (now, done))
-        if now - last > _SECONDS_BETWEEN_LINES and done > before:
+        if now - last > _SECONDS_BETWEEN_LINES and before < done < total:
             left = (total - done) * (now - since) / (done - before)
             _say(f"{stage}: {done} of {total}, about {left / 60:.1f} min left")
             last = now

@@ -55,16 +55,25 @@ def _of_crack(task: Examples, number: int, prediction: Floats, truth: Floats) ->
     return {"crack_nrmse": float(error)}
 
 
+def caption(task: Examples, number: int) -> str:
+    specimen, frequency = task.which(number)
+    when = "" if TASKS[task.name][1] == "source" else ", at the last time"
+    where = "nearest to" if task.points.grid_shape else f"within {_SECTION_MM[1]} mm of"
+    return f"{specimen.frequencies[frequency] / 1e3:g} kHz{when}, {where} y = 0"
+
+
 def picture(task: Examples, sample: Sample, values: Floats) -> Field:
     """The section across the crack under the coil, at the last time, in millimetres."""
     points, name = task.points.points / MM, TASKS[task.name][1]
-    shown = (np.abs(points) <= _SECTION_MM).all(axis=1)
+    second_nearest = [np.unique(line)[:2].max() for line in np.abs(points).T]  # on a coarse grid
+    shown = (np.abs(points) <= np.maximum(_SECTION_MM, second_nearest)).all(axis=1)
     if task.points.grid_shape:
         shown &= points[:, 1] == points[np.abs(points[:, 1]).argmin(), 1]
+    label = "heat source" if name == "source" else "rise"
     columns = len(np.unique(points[shown, 0]))
     return Field(
         points=points[shown] * (1, 0, 1),
-        values={name: values[shown, -1]},
-        units={"points": "mm", **sample.target.units},
+        values={label: values[shown, -1]},
+        units={"points": "mm", label: sample.target.units.get(name, "")},
         grid_shape=(columns, shown.sum() // columns) if task.points.grid_shape else None,
     )

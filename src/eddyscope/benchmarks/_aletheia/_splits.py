@@ -93,7 +93,8 @@ def _unseen(specimens: Sequence[Specimen], held_out: str) -> list[int]:
         usual = specimens[0].conditions.get(held_out)
         places = [n for n, own in enumerate(specimens) if own.conditions.get(held_out) != usual]
         remedy = (
-            f"twice: to train on, and then with another specimen.{next(iter(SHIFTS[held_out]))}"
+            "twice: to train on, and then from a study with another "
+            f"specimen.{next(iter(SHIFTS[held_out]))}"
         )
     else:
         return []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from eddyscope.benchmarks._aletheia._arrays import Arrays
 from eddyscope.benchmarks._aletheia._examples import TASKS, Examples, extrapolation
-from eddyscope.benchmarks._aletheia._judging import judge, picture
+from eddyscope.benchmarks._aletheia._judging import caption, judge, picture
 from eddyscope.benchmarks._aletheia._sizing import SIZES, judge_by_sizing
 from eddyscope.benchmarks._aletheia._specimens import WHERE, Specimen, specimens_in
 from eddyscope.benchmarks._aletheia._splits import FREQUENCIES, split
@@ -31,6 +31,8 @@ from eddyscope.benchmarks._storage import digest_of
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._errors import InputError
 from eddyscope.core._families import FAMILIES
+from eddyscope.core._study import Study
+from eddyscope.jobs._isolation import JobError
 from eddyscope.simulation._generate import generate
 from eddyscope.training._losses import mean_squared, relative_l2
 from eddyscope.training._schedule import Schedule
@@ -72,11 +74,12 @@ class Aletheia(Suite):
 
     def title(self, case: Case) -> str:
         task = case["task"]
-        unit = "" if task == "sizing" else " in W/cm³" if task.endswith("Q") else " in K"
+        unit = "" if task == "sizing" else f", errors in {'W/cm³' if task[-1] == 'Q' else 'K'}"
         return (
             f"{'Sizing from S2Q' if task == 'sizing' else task} on {case['points']} points, "
             f"{_HELD_OUT[case['held_out']]}: "
-            + (f"strict{unit}" if case["protocol"] == "strict" else "published, standardised")
+            + f"{case['protocol']} protocol"
+            + (unit if case["protocol"] == "strict" else ", standardised")
         )
 
     def columns(self, case: Case) -> Sequence[Column]:
@@ -126,13 +129,7 @@ class Aletheia(Suite):
     def prepare(self, case: Case, source: Source, workers: Workers) -> str:
         for name, study in {} if source.given else studies(case, source.preset).items():
             if name not in source.made:
-                generate(
-                    study,
-                    source.work / name,
-                    workers=workers.count,
-                    scheduler=workers.scheduler,
-                    progress=workers.progress,
-                )
+                _simulate(study, source.work / name, workers)
                 source.made.add(name)
         task = _task(case, source)
         _check_suits(case, task.specimens)
@@ -170,6 +167,7 @@ class Aletheia(Suite):
             loss_is_standardised=squared,
             rules={"extrapolation": extrapolation, "true-source": lambda s: s.target.channels()},
             picture=partial(picture, task),
+            caption=caption(task, sets.test.entries[0].number),
         )
         if case["task"] != "sizing":
             return problem
@@ -183,6 +181,17 @@ class Aletheia(Suite):
         )  # with other noise than a floor was fitted to
         return replace(
             problem, judge=partial(judge_by_sizing, task=task, training=training, schedule=schedule)
+        )
+
+
+def _simulate(study: Study, folder: Path, workers: Workers) -> None:
+    failed = generate(
+        study, folder, workers=workers.count, scheduler=workers.scheduler, progress=workers.progress
+    ).failed
+    if failed:
+        raise JobError(
+            f"{folder} lacks {len(failed)} of its specimens, so its test set would be another.\n"
+            "Run the same command again, or name that folder as --data to go on without them."
         )
 
 

@@ -42,7 +42,7 @@ from eddyscope.training._views import RandomView
 
 _DOWNLOAD = Download(
     "data.isir.upmc.fr/extrality/NeurIPS_2022/Dataset.zip",
-    ["manifest.json", "airFoil2D_*_internal.vtu", "airFoil2D_*_aerofoil.vtp"],
+    ["manifest.json", "airFoil2D_*/*_internal.vtu", "airFoil2D_*/*_aerofoil.vtp"],
 )
 _NODES = 32_000  # that a model sees at a time
 _ZERO_ON_THE_WALL = np.array([0, 1, 3])  # of the outputs

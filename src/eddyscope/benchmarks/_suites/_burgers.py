@@ -20,7 +20,7 @@ from eddyscope.benchmarks._problem import (
     Suite,
 )
 from eddyscope.benchmarks._request import Case, Run, Source
-from eddyscope.benchmarks._sparse import RandomShare, drawn
+from eddyscope.benchmarks._sparse import Index, RandomShare, drawn
 from eddyscope.benchmarks._storage import keep
 from eddyscope.benchmarks._suites._sets import SIZES, one_cycle, relative, sets_of
 from eddyscope.benchmarks._workers import Workers
@@ -70,6 +70,9 @@ class Burgers(Suite):
     def kind(self, case: Case) -> Kind:
         return "sparse"
 
+    def floors(self, case: Case) -> tuple[str, ...]:
+        return (*super().floors(case), *["interpolation"] * (case["task"] == "completer"))
+
     def paper(self, case: Case) -> Published:
         if case["task"] == "completer":
             return Published(one_cycle(4, clip=0, decay="stages", weight_decay=0), SIZES)
@@ -95,10 +98,16 @@ class Burgers(Suite):
             judge=partial(_judge_completer, run.file(".npy")),
             loss=mean_squared,
             loss_is_standardised=True,
+            axes="xt",
         )
         if share is None:
             bands = {own["observed"]: run.file(".npy", own) for own in self.needs(run.case)}
-            return replace(problem, judge=partial(_judge_propagator, bands))
+            return replace(
+                problem,
+                judge=partial(_judge_propagator, bands),
+                scored=_ends,
+                caption="given from t = 0.25 to 0.75, and scored at t = 0 and 1",
+            )
         return replace(problem, view=_lattice if share == "fixed" else RandomShare(float(share)))
 
 
@@ -120,6 +129,10 @@ def _lattice(sample: Sample, random: np.random.Generator) -> Sample:
     return drawn(sample, numbers[::_STRIDE, ::_STRIDE].ravel())
 
 
+def _ends(sample: Sample) -> Index:
+    return np.flatnonzero(np.isin(sample.target.points[:, 1], (0, 1)))
+
+
 def _judge_completer(path: Path, predict: Predictor, samples: Samples) -> Scores:
     bands = [predict(sample) for sample in samples]
     keep(path, np.array(bands, dtype=np.float32))
@@ -134,7 +147,7 @@ def _judge_propagator(bands: Mapping[str, Path], predict: Predictor, samples: Sa
 
     def error(sample: Sample, band: Floats) -> float:
         given = replace(sample, observed=replace(sample.observed, values={"u": band}))
-        ends = np.isin(sample.target.points[:, 1], (0, 1))
+        ends = _ends(sample)
         return relative(predict(given)[ends], sample.target.channels()[ends], order=1)
 
     inputs = {"relative_mae": [sample.observed.channels() for sample in samples]}

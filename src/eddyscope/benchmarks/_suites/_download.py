@@ -39,8 +39,20 @@ class Download:
                     f"holds no {pattern}" if any(map(Path.exists, folders)) else "does not exist"
                 )
                 raise InputError(f"{names} {cause}.\n{remedy}")
-            found.append(min(own, key=lambda path: len(path.parts)))
+            found.append(_shallowest(own, pattern))
         return found
+
+
+def _shallowest(paths: Sequence[Path], pattern: str) -> Path:
+    first = min(paths, key=lambda path: len(path.parts))
+    level = [path for path in paths if len(path.parts) == len(first.parts)]
+    copies = {(own := path.parents[pattern.count("/")]).resolve(): own for path in level}
+    if len(copies) > 1:
+        raise InputError(
+            f"{' and '.join(map(str, copies.values()))} each hold {pattern}.\n"
+            "Pass --data with the one that you mean."
+        )
+    return first
 
 
 def array_in(path: Path, *shape: int | str, name: str | None = None) -> NDArray[Any]:
@@ -52,7 +64,7 @@ def array_in(path: Path, *shape: int | str, name: str | None = None) -> NDArray[
     if array.ndim != len(shape) or np.less(array.shape, least).any():
         raise InputError(
             f"{path} holds {listing(arrays)}, and the published file holds {name or 'an array'} "
-            f"({', '.join(map(str, shape))}).\nDownload it again."
+            f"of at least ({', '.join(map(str, shape))}).\nDownload it again."
         )
     return array
 
@@ -60,5 +72,6 @@ def array_in(path: Path, *shape: int | str, name: str | None = None) -> NDArray[
 def check_agree(paths: Sequence[Path], *shapes: tuple[int, ...]) -> None:
     if len(set(shapes)) > 1:
         raise InputError(
-            f"The arrays of {', '.join(map(str, paths))} are not on one mesh.\nDownload them again."
+            f"The arrays of {', '.join(map(str, paths))} are not on one mesh: their shapes are "
+            f"{' and '.join(map(str, dict.fromkeys(shapes)))}.\nDownload them again."
         )

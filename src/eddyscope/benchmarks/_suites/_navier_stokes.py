@@ -58,11 +58,12 @@ class NavierStokes(Standard):
 
     def problem(self, run: Run) -> Problem:
         if is_sparse(run.case):
-            return super().problem(run)
+            return replace(super().problem(run), caption="its first frame")
         rows, sets = self.load(run, each=_WINDOW, tested=1)
         return Problem(
             sets=sets,
             judge=partial(_judge_rollouts, rows),
+            caption="the frame after its first ten",
             rules={"last-frame": lambda sample: sample.observed.channels()[:, -1:]},
         )
 

@@ -61,6 +61,10 @@ class Standard(Suite):
     def kind(self, case: Case) -> Kind:
         return "sparse" if is_sparse(case) else "mesh"
 
+    def floors(self, case: Case) -> tuple[str, ...]:
+        fills_in = is_sparse(case) and self.sparse_task == "reconstruction"
+        return (*super().floors(case), *["interpolation"] * fills_in)
+
     def check(self, source: Source) -> None:
         if source.given or not self.generated({}, source.preset):
             self.download.find(source)
