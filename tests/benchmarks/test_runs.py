@@ -68,7 +68,7 @@ def test_a_propagator_brings_back_the_completers_whose_predictions_are_gone(
     for path in tmp_path.glob("work/runs/*/*.npy"):
         path.unlink()
     results = benchmark(Benchmark(**common, task="propagator"), tmp_path).results
-    assert len(results) == 9 and len(results[-1]["scores"]) == 3
+    assert len(results) == 11 and len(results[-1]["scores"]) == 3
 
 
 def test_a_folder_never_mixes_data_presets_or_settings(downloads, tmp_path, in_this_process):
