@@ -37,7 +37,7 @@ class Comparison:
     missed: int
     sized: int  # with "deeper than"
     covered: int
-    deeper_than_stated: int  # whose true depth lies above the interval
+    deeper_than_stated: int  # than the interval's deep end
     bias_mm: float | None
     mean_absolute_error_mm: float | None
     false_calls: int
