@@ -78,6 +78,12 @@ class Indication:
         return _in_words(self.surface_length_mm, self.surface_length_interval_mm, digits=1)
 
 
+def outward(low: float, high: float, digits: int) -> tuple[float, float]:
+    """Rounded so that the interval never shrinks. An end that is already round stays."""
+    scale = 10**digits
+    return math.floor(low * scale + 1e-6) / scale, math.ceil(high * scale - 1e-6) / scale
+
+
 def _in_words(
     value: float | None,
     interval: tuple[float, float | None] | None,
@@ -85,14 +91,13 @@ def _in_words(
     digits: int,
     more: str = "longer",
 ) -> str:
-    """Ends are rounded outward."""
     if interval is None:
         return "not sized"
-    low, high, scale = *interval, 10**digits
-    least = f"{math.floor(low * scale + 1e-6) / scale:.{digits}f}"
+    low, high = interval
+    least, most = outward(low, low if high is None else high, digits)
     if high is None:
-        return f"{more} than {least}"
-    return f"{value:.{digits}f} ({least} to {math.ceil(high * scale - 1e-6) / scale:.{digits}f})"
+        return f"{more} than {least:.{digits}f}"
+    return f"{value:.{digits}f} ({least:.{digits}f} to {most:.{digits}f})"
 
 
 def indication_of(entry: dict[str, Any]) -> Indication:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from eddyscope.core._settings import MM
 from eddyscope.inspection import _limits, _shape
 from eddyscope.inspection._detect import Patch
-from eddyscope.inspection._findings import Indication
+from eddyscope.inspection._findings import Indication, outward
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._shape import COVER, LENGTH, LOG_DEPTH, LOG_SLANT, TILT, Shape, dip_of
 from eddyscope.inspection._sizing import SURE, Estimate
@@ -43,7 +43,7 @@ def with_sizes(
     open_below = _limits.saturates(model, shape, found.features.band, math.exp(high[LOG_DEPTH]))
 
     def reaching(measure: int) -> tuple[float, float | None]:
-        least, most = _outward(math.exp(low[measure]), math.exp(high[measure]), 2)
+        least, most = outward(math.exp(low[measure]), math.exp(high[measure]), 2)
         return 0.0 if open_above else least, None if open_below else most
 
     buried = _trait(shape[_shape.BURIED], population.buried_fraction)
@@ -51,13 +51,13 @@ def with_sizes(
         indication,
         **_place(seen.camera.pixel(model.code.ends(shape)), seen),
         **sizes_of(model, shape),
-        surface_length_interval_mm=_outward(max(low[LENGTH], 0), high[LENGTH], 2),
+        surface_length_interval_mm=outward(max(low[LENGTH], 0), high[LENGTH], 2),
         depth_interval_mm=reaching(LOG_DEPTH),
         slant_length_interval_mm=reaching(LOG_SLANT),
-        dip_interval_deg=_outward(max(dips[0], 0), dips[1], 1),
+        dip_interval_deg=outward(max(dips[0], 0), dips[1], 1),
         buried=buried,
         cover_mm=round(max(float(shape[COVER]), 0), 2) if buried else None,
-        cover_interval_mm=_outward(max(low[COVER], 0), high[COVER], 2) if buried else None,
+        cover_interval_mm=outward(max(low[COVER], 0), high[COVER], 2) if buried else None,
         branched=_trait(shape[_shape.BRANCHED], population.branched_fraction),
     )
 
@@ -86,7 +86,3 @@ def _place(trace: NDArray[np.float64], seen: Survey) -> dict[str, Any]:
     ends = tuple(map(tuple, trace.round(1).tolist()))
     values = *middle.round(1).tolist(), ends, *place
     return dict(zip(["row", "column", "trace_px", "x_mm", "y_mm"], values, strict=True))
-
-
-def _outward(low: float, high: float, digits: int) -> tuple[float, float]:
-    return math.floor(low * 10**digits) / 10**digits, math.ceil(high * 10**digits) / 10**digits
