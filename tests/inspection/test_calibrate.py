@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from eddyscope.core import Camera, Coil, Crack, Excitation, Rig, Scene
+from eddyscope.core import Camera, Coil, Crack, Excitation, Rig, Scene, Study
 from eddyscope.formats import write_recording
 from eddyscope.inspection import calibrate
 from eddyscope.simulation import record, simulate
@@ -41,6 +41,28 @@ def test_a_changed_current_and_lift_off_are_recovered_beside_a_crack(run, exampl
     held = {p["name"]: p["confused_with"] for p in report["parameters"] if not p["fitted"]}
     assert "current_a" in held["specific_heat_j_kgk"]
     assert {"conductivity_s_m", "relative_permeability"} & set(held)
+
+
+def test_a_short_pulse_leaves_the_steel_as_it_is_and_a_study_keeps_its_keys(run, tmp_path):
+    text = """
+        coil = {shape = "wire", lift_off_mm = 4, conductor_radius_mm = 2}
+        camera = {rows = 24, columns = 32, fps = 200, before_s = 0.05, after_s = 0.1}
+        [excitation]
+        pulse_s = 0.1
+        currents_a = """
+    (scene := tmp_path / "scene.toml").write_text(text + "1000")
+    (rig := tmp_path / "rig.toml").write_text(
+        "count = 150\npopulation.depth_mm = [0.2, 2]" + text + "900"
+    )
+    write_recording(record(simulate(Scene.load(scene)))[0], bench := tmp_path / "bench.h5")
+    fit = "--fit", "current_a", "--fit", "thermal_conductivity_w_mk"
+    status, _, err = run("calibrate", bench, "--rig", rig, "--out", tmp_path / "fitted.toml", *fit)
+    assert (status, "settle" in err) == (0, False)
+    fitted = Study.load(tmp_path / "fitted.toml")
+    assert fitted.excitation.currents[0] == pytest.approx(1000, rel=0.015)
+    assert fitted.specimen.material.thermal_conductivity_w_mk == pytest.approx(48, rel=0.06)
+    assert fitted.count == 150
+    assert fitted.population.model_dump(exclude_unset=True) == {"depth_mm": (0.2, 2)}
 
 
 def test_the_coils_shadow_is_left_out(sound):

@@ -27,17 +27,20 @@ def calibrate(
     """
     from eddyscope import inspection
     from eddyscope.core import InputError, Rig, Study
+    from eddyscope.core._settings import write_toml
     from eddyscope.inspection._opening import open_with_rig
 
     if out.suffix.lower() != ".toml":
         raise InputError(f"{out} is not the name of a rig file.\nEnd --out with .toml.")
-    # The file that builds a model serves too.
-    start = Rig(**Study.load(rig).model_dump(exclude_unset=True, include=set(Rig.model_fields)))
+    # The file that builds a model serves too, and keeps its count and its population.
+    study, own_keys = Study.load(rig), set(Rig.model_fields)
+    start = Rig(**study.model_dump(exclude_unset=True, include=own_keys))
+    rest = study.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude=own_keys)
     with showing_progress() as progress:
         progress("Fitting", 0, 1)
         opened = [open_with_rig(file, start, options, keep_frequency=True) for file in recordings]
         result = inspection.calibrate([own for own, _ in opened], start, fit=fit or ())
-    result.rig.save(out)
+    write_toml(out, result.rig.model_dump(mode="json", exclude_none=True) | rest)
     for notice in (*(notice for _, own in opened for notice in own), *result.warnings):
         warn(notice.message)
     if as_json:

@@ -92,9 +92,13 @@ class SettingsFile(Settings):
 
     def save(self, path: PathLike) -> None:
         """Write a TOML file with every key stated."""
-        import tomli_w
+        write_toml(Path(path), self.model_dump(mode="json", exclude_none=True))
 
-        write_text(Path(path), tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)))
+
+def write_toml(path: Path, content: dict[str, Any]) -> None:
+    import tomli_w
+
+    write_text(path, tomli_w.dumps(content))
 
 
 def _describe(fault: ErrorDetails) -> str:

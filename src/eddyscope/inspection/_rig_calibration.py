@@ -1,11 +1,13 @@
 """Fit a rig and its material to recordings."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 import scipy.ndimage
 from numpy.typing import NDArray
 
@@ -23,13 +25,15 @@ from eddyscope.inspection._rig_parameters import NAMES, moved, parameters
 from eddyscope.simulation._limits import limits
 from eddyscope.simulation._simulate import on_any_mesh
 
+_log = logging.getLogger(__name__)
+
 _TOLERANCE_K = 1.0  # what Aletheia's authors report for their own calibration
 _MOST_POINTS = 4000
 _LEAST_SOUND = 0.1  # of the view
 _CLEAR_OF_CRACKS = 5 * MM
 _WEAKLY_HEATED = 0.5  # of the warm steel's rise
 # In pulses. The moments just after the coil switches are the solver's least accurate.
-_WINDOWS = [(0.15, 0.4), (0.4, 0.7), (0.7, 1.0), (1.15, 1.4), (1.4, 2.0)]
+_WINDOWS = [(0.15, 0.4), (0.4, 0.7), (0.7, 0.9), (1.15, 1.4), (1.4, 2.0)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +86,7 @@ def calibrate(
         np.abs(xy) < rig.specimen.size[:2] / 2 - stride * rig.camera.pixel_size, axis=1
     )
     observed = [_observed(recording, rig, stride, on_steel) for recording in recordings]
+    _log.info("Expect up to about %d min.", 1 + len(rig.excitation.frequencies))
     result: Fit = on_any_mesh(
         "eddyscope.inspection._rig_fit:fit_rig",
         rig,
@@ -215,16 +220,25 @@ def _observed(recording: Recording, rig: Rig, stride: int, on_steel: NDArray[np.
             "Record a sound place, or take a wider view."
         )
     kept = prepared.times <= _WINDOWS[-1][1] * pulse
-    pulses = prepared.times[kept] / pulse
-    windows = np.array([(pulses > low) & (pulses <= high) for low, high in _WINDOWS], dtype=float)
-    windows = windows[windows.any(axis=1)]
     return Observed(
         frequency=rig.excitation.frequencies_khz.index(_khz(recording, rig)),
         times=prepared.times[kept],
         used=used,
         rise=_binned(prepared.rise[kept], stride)[:, on_steel][:, used] / rig.camera.emissivity,
-        windows=windows / windows.sum(axis=1, keepdims=True),
+        windows=_windows(prepared.times[kept] / pulse),
     )
+
+
+def _windows(pulses: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Those sums of the windows' means that stay as they are if the coil switches a little later.
+
+    An error of a tenth of a frame in either moment would otherwise read as another material.
+    """
+    inside = np.array([(pulses > low) & (pulses <= high) for low, high in _WINDOWS])
+    means = np.array([own / own.sum() for own in inside if own.any()])
+    # A half-space warms at a rate of one over the root of the time since each switch.
+    rates = np.array([np.where(age > 0, age, np.inf) ** -0.5 for age in (pulses, pulses - 1)])
+    return np.asarray(scipy.linalg.null_space((rates @ means.T)[: len(means) - 1]).T @ means)
 
 
 def _unusable(prepared: Prepared, rig: Rig) -> NDArray[np.bool_]:

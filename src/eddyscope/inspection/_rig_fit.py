@@ -18,6 +18,7 @@ _TILE = 5 * MM  # residuals within one are taken to move together
 _PROBE = 0.3  # steps, for the slopes
 _LONGEST_MOVE = 5.0
 _MOST_ROUNDS = 12
+_CHOOSING_ROUNDS = 6  # or a parameter that is barely resolved could come and go for ever
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Observed:
     times: Array
     used: NDArray[np.bool_]  # of the points
     rise: Array  # (times, used points)
-    windows: Array  # (windows, times): the weights of the means that are fitted
+    windows: Array  # (sums, times): the weights of the sums that are fitted
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def fit_rig(
     tile = np.unique(np.floor(xy / _TILE), axis=0, return_inverse=True)[1].ravel()
     tiles = np.concatenate([np.tile(tile[o.used], len(o.windows)) for o in observed])
     data, steps, settled = flat([o.rise for o in observed]), np.zeros(len(chosen)), False
-    for _ in range(_MOST_ROUNDS):
+    for done in range(_MOST_ROUNDS):
         model = flat(predicted(steps))
         slopes = np.column_stack(
             [
@@ -83,7 +84,8 @@ def fit_rig(
         )
         # The linear problem for the whole change, since a parameter that is held goes back to 0.
         target = data - model + slopes @ steps
-        free, confused = _identifiable(slopes, target, tiles)
+        if done < _CHOOSING_ROUNDS:
+            free, confused = _identifiable(slopes, target, tiles)
         wanted = np.zeros(len(chosen))
         wanted[free] = np.linalg.lstsq(slopes[:, free], target)[0]
         move = np.abs(wanted - steps).max()
