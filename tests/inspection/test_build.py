@@ -10,12 +10,13 @@ from eddyscope.core import Crack, Population, Response, Simulation, Study
 from eddyscope.core._population import TRAITS
 from eddyscope.formats import write_recording
 from eddyscope.formats._specimen import specimen_bytes
-from eddyscope.inspection import load_inspection_model
+from eddyscope.inspection import inspect, load_inspection_model, write_report
+from eddyscope.inspection._calibration import _group, _Trial
 from eddyscope.inspection._card import detection, detection_scores
 from eddyscope.inspection._curriculum import for_a_model
 from eddyscope.inspection._examples import Example
 from eddyscope.inspection._scores import Trial
-from eddyscope.inspection._shape import TILT, ShapeCode, dip_of
+from eddyscope.inspection._shape import MEASURES, TILT, ShapeCode, dip_of
 from eddyscope.simulation import _simulate, record
 
 RIG = """
@@ -98,6 +99,29 @@ def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_pat
         out = run("inspect", *files, "--combine", "--out", tmp_path / "out", "--json", *options).out
         [result] = json.loads(out)["recordings"]
         assert {own["code"] for own in result["findings"]["warnings"]} == warnings
+
+
+@pytest.mark.parametrize(("count", "factor"), [(11, 2.06), (40, 0.5)])
+def test_a_few_lucky_specimens_do_not_narrow_the_intervals(count, factor):
+    group = _group([_Trial(n, np.full(len(MEASURES), 0.5), 0.1, 0) for n in range(count)])
+    assert group.interval_factors["log_depth"] == pytest.approx(factor, abs=0.01)
+
+
+@pytest.mark.parametrize(("coverage", "held", "warned"), [(0.333, 6, True), (0.833, 9, False)])
+def test_a_report_says_how_often_the_models_intervals_held(
+    recording, tmp_path, coverage, held, warned
+):
+    model = load_inspection_model()
+    model.scores["rough"]["families"] = {
+        "straight": {"sized": 4, "depth_mm": {"coverage": 1.0}},
+        "branched": {"sized": 6, "depth_mm": {"coverage": coverage}},
+        "buried": {"sized": 0, "depth_mm": {}},
+    }
+    found = inspect(recording, model)
+    assert found.model["depth_interval_test"] == {"held": held, "sized": 10}
+    assert ("narrow_intervals" in [own.code for own in found.warnings]) == warned
+    write_report(found, tmp_path)
+    assert f"for {held} of 10 simulated" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_cards_curve_of_detection_crosses_the_threshold_where_the_contrast_does():

@@ -44,7 +44,7 @@ def build_model(
     ]
     print_table([_HEADER, *rows], indent=2)
     print(f"Model card: {out / 'card.html'}")
-    print(f"Use it with: eddyscope inspect RECORDING --model {out} --out DIR")
+    print(f"Use it with: eddyscope inspect RECORDING --rig {rig} --model {out} --out DIR")
 
 
 def _depth(scores: dict[str, Any]) -> tuple[str, str]:

@@ -25,6 +25,7 @@ from eddyscope.inspection._examples import Example
 from eddyscope.inspection._learning import learn
 from eddyscope.inspection._model import RECIPE, InspectionModel, untrained_model
 from eddyscope.inspection._scores import ContrastCurve, score, trials
+from eddyscope.inspection._track_record import doubts_about
 from eddyscope.simulation import generate
 from eddyscope.simulation._simulate import Request, isolated
 from eddyscope.training._storage import provenance
@@ -84,6 +85,8 @@ def build_model(
         model.save(folder, made_by)  # so that a fault in scoring costs no model
         _examine(model, part, made_by, folder)
         model.save(folder, made_by)
+    for doubt in doubts_about(model):
+        _log.warning("%s", doubt.message)
     return model.scores
 
 
@@ -129,6 +132,11 @@ def _examine(
 
 
 def _announce(study: Study, effort: float) -> None:
+    if study.quality == "draft":
+        _log.warning(
+            "Draft meshes leave a texture that can be called as a crack, and costs calibration "
+            "specimens. For a model that you will act on, leave out quality."
+        )
     pixels = study.camera.rows * study.camera.columns / (48 * 64)
     _log.info(
         "The specimens are simulated first. Training and scoring then take about %.0f min.",

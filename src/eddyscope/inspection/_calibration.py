@@ -29,6 +29,9 @@ _BACKGROUND_MARGIN = 1.5
 _WHOLE = OPEN, "buried", "cluster"  # groups that have no wider one to fall back on
 _FEWEST_FOR_A_BOUND = 9  # specimens: of so many, the worst bounds 90%
 _FEWEST_FOR_A_PART = 20  # of the open cracks, to be calibrated apart from the rest
+# The worst of fewer is often small by luck. So their factor is at least that which covers 90% of
+# normal errors whose mean size is as the sizers predict.
+_FEWEST_TO_NARROW, _NORMAL_FACTOR = 20, 1.645 / math.sqrt(2 / math.pi)
 
 
 class _Trial(NamedTuple):
@@ -91,8 +94,9 @@ def _group(trials: Sequence[_Trial]) -> Group:
     count = _count(trials)
     level = min(math.ceil((count + 1) * _COVERAGE - 1e-9) / count, 1)
     factors = np.quantile([trial.ratios for trial in trials], level, axis=0, method="higher")
+    least = _NORMAL_FACTOR if count < _FEWEST_TO_NARROW else 1e-6
     return Group(
-        interval_factors=dict(zip(MEASURES, factors.clip(1e-6).tolist(), strict=True)),
+        interval_factors=dict(zip(MEASURES, factors.clip(least).tolist(), strict=True)),
         misfit_limit=_MISFIT_MARGIN * float(np.quantile([own.misfit for own in trials], 0.98)),
         blur_limit=max(MOST_BLUR_PX, float(np.quantile([own.blur for own in trials], 0.98))),
     )

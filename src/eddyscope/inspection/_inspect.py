@@ -18,6 +18,7 @@ from eddyscope.inspection._model import InspectionModel, load_inspection_model
 from eddyscope.inspection._refine import can_refine, refined
 from eddyscope.inspection._sizing import Estimate, Sizing
 from eddyscope.inspection._survey import Survey, Take, survey
+from eddyscope.inspection._track_record import doubts_about, track_record
 
 # Without a warning: shares of the frame, and an area that could hold a small crack.
 _MOST_RAISED, _MOST_HIDDEN, _MOST_HIDDEN_AREA = 0.05, 0.02, 10 * MM**2
@@ -37,11 +38,13 @@ def inspect(
     model = load_inspection_model() if model is None else model
     seen = survey(model, [recording] if isinstance(recording, Recording) else recording)
     judged = judge(model, seen, refine=refine)
+    sized = any(not own.not_sized for own in judged.indications)
+    doubts = doubts_about(model) if sized else ()
     return Inspection(
         inputs=[_describe(take, seen) for take in seen.takes],
-        model=model.identity | {"validated_on": "simulated data"} | _record_of(model),
+        model=model.identity | track_record(model),
         assumed=seen.assumed,
-        warnings=[*seen.notices, *_warnings(seen), *judged.notices],
+        warnings=[*seen.notices, *_warnings(seen), *judged.notices, *doubts],
         indications=judged.indications,
         source=judged.source,
         _evidence=evidence_of(seen, judged.fits),
@@ -96,18 +99,6 @@ def _with_a_fit(
 
 def _refused(indication: Indication, refusal: Notice) -> Indication:
     return replace(indication, not_sized=refusal.code, not_sized_message=refusal.message)
-
-
-def _record_of(model: InspectionModel) -> dict[str, Any]:
-    """What the model was trained on, and the false calls that it made on its test specimens."""
-    population, rough = model.study.population, model.scores.get("rough", {})
-    return {
-        "trained_on": population.families,
-        "false_call_test": {
-            "count": rough.get("false_calls"),
-            "recordings": rough.get("recordings"),
-        },
-    }
 
 
 def _describe(take: Take, seen: Survey) -> dict[str, Any]:
