@@ -18,6 +18,7 @@ from ngsolve import dx, grad
 from eddyscope.core._rig import MU_0, Material
 from eddyscope.core._settings import MM
 from eddyscope.simulation._factor import Factored
+from eddyscope.simulation._mesh import ONE_THREAD
 from eddyscope.simulation._outline import corners_of
 from eddyscope.simulation._solution import Array
 
@@ -68,7 +69,7 @@ def mesh_section(
             )
         else:
             edge.name = "far" if z > _AIR - 1e-9 else "bottom" if z < 1e-9 - height else "side"
-    mesh = occ.OCCGeometry(shape, dim=2).GenerateMesh(grading=0.3, closeedgefac=0)
+    mesh = occ.OCCGeometry(shape, dim=2).GenerateMesh(grading=0.3, closeedgefac=0, **ONE_THREAD)
     points = mesh.Coordinates()
     points *= MM
     points[:, 0] = np.interp(points[:, 0], meshed, wanted)

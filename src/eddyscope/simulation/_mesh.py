@@ -32,6 +32,9 @@ from eddyscope.simulation._outline import corners_of, half_ellipse, outline
 from eddyscope.simulation._tips import on_crack_edges
 
 SKIN = "top|crack|side"
+# Netgen otherwise starts four threads, whatever NGS_NUM_THREADS says. They spin while they wait,
+# which doubles the time when every core has a specimen. The mesh is the same.
+ONE_THREAD = {"parallel_meshing": False}
 
 _FAR_MM = 300.0
 # Now and then Netgen's optimiser collapses a face that a crack meets into a fan of slivers. The
@@ -132,7 +135,9 @@ def mesh_solids(
             face.name = "buried" if face.name == "buried" else "end"
 
     for optimiser in _SURFACE_OPTIMISERS[bool(sizes.layers) :]:
-        parameters = MeshingParameters(grading=0.75, closeedgefac=0, optsteps3d=1, **optimiser)
+        parameters = MeshingParameters(
+            grading=0.75, closeedgefac=0, optsteps3d=1, **optimiser, **ONE_THREAD
+        )
         for points, size in [
             *refine,
             *((_around(c, sizes.near, longest), sizes.near) for c in cracks),
