@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from eddyscope.core._crack import Crack
 from eddyscope.core._field import Field, Sample
+from eddyscope.core._progress import Progress
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Simulation
 from eddyscope.inspection import _shape
@@ -142,14 +143,16 @@ class Views:
             images.append(features_of(means, self._sound[number], hidden).images)
         return _Seen(Fused.of(images, numbers, self._model.study), hidden)
 
-    def reconstructed(self, examples: Sequence[Example], seed: int) -> list[Example]:
+    def reconstructed(
+        self, examples: Sequence[Example], seed: int, progress: Progress
+    ) -> list[Example]:
         """The examples with HGSolver's source in place of the true one, as a sizer meets it."""
-        random = np.random.default_rng(seed)
-        seen = (self.seen(own, random, usual=True).features for own in examples)
-        return [
-            replace(own, excess=self._model.reconstruct(features)[None])
-            for own, features in zip(examples, seen, strict=True)
-        ]
+        random, done = np.random.default_rng(seed), []
+        for own in examples:
+            features = self.seen(own, random, usual=True).features
+            done.append(replace(own, excess=self._model.reconstruct(features)[None]))
+            progress("Reconstructing for the sizers", len(done), len(examples))
+        return done
 
     def for_source(self, example: Example, random: np.random.Generator) -> Sample:
         example = self._turned(example, random)

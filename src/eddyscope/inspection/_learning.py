@@ -26,10 +26,11 @@ _LEAST_ERROR = 0.003  # or the cover of open cracks, which is exact, would take 
 def shape_loss(prediction: Tensor, batch: Batch) -> Tensor:
     """Absolute error, the traits' cross-entropy, and a Laplace likelihood of the expected error.
 
-    The last is light, so that it fits the error without moving it.
+    The last is light, so that it fits the error without moving it. Each sizer is judged alone.
     """
     numbers, logits, log_error = prediction.tensor_split([SIZE, -SIZE], dim=-1)
-    true_numbers, traits = batch.targets.to(prediction).tensor_split([SIZE], dim=-1)
+    targets = batch.targets.to(prediction).expand(-1, prediction.shape[1], -1)
+    true_numbers, traits = targets.tensor_split([SIZE], dim=-1)
     error = (numbers - true_numbers).abs()
     doubt = (error.detach() + _LEAST_ERROR) * (-log_error).exp() + log_error
     entropy = nn.functional.binary_cross_entropy_with_logits(logits, traits, reduction="none")
@@ -54,9 +55,8 @@ def learn(
         schedule: Schedule,
         loss: Loss,
         view: Transform,
-        number: int = 0,
     ) -> None:
-        changes = {"steps": max(round(effort * schedule.steps), 1), "seed": seed + number}
+        changes = {"steps": max(round(effort * schedule.steps), 1), "seed": seed}
         fit(
             network,
             sets[0],
@@ -64,15 +64,12 @@ def learn(
             schedule.model_copy(update=changes),
             loss=loss,
             transform=view,
-            checkpoint=checkpoints / f"{name.replace(' ', '')}.safetensors",
+            checkpoint=checkpoints / f"{name}.safetensors",
             progress=lambda _, done, total: progress(f"Training {name}", done, total),
         )
 
     run("source", model.source, [training, validation], _SOURCE, mean_squared, views.for_source)
     cracked = [[e for e in part if e.cracks] for part in (training, validation)]
     run("emulator", model.emulator, cracked, _EMULATOR, mean_squared, views.for_emulator)
-    for number, sizer in enumerate(model.sizers, start=1):
-        progress("Reconstructing for the sizers", number - 1, len(model.sizers))
-        reconstructed = [views.reconstructed(part, seed + number) for part in cracked]
-        progress("Reconstructing for the sizers", number, len(model.sizers))
-        run(f"sizer {number}", sizer, reconstructed, _SIZER, shape_loss, views.for_sizer, number)
+    reconstructed = [views.reconstructed(part, seed, progress) for part in cracked]
+    run("sizers", model.sizers, reconstructed, _SIZER, shape_loss, views.for_sizer)

@@ -22,7 +22,7 @@ from eddyscope.inspection import _shape
 from eddyscope.inspection._contrast import phase_of
 from eddyscope.inspection._features import CHANNELS, WINDOWS, Fused, window_corners, window_means
 from eddyscope.inspection._intervals import UNCALIBRATED, Calibration
-from eddyscope.inspection._networks import Emulator, Sizer
+from eddyscope.inspection._networks import Emulator, Sizers
 from eddyscope.inspection._prepare import Images, Mask
 from eddyscope.inspection._shape import SIZE, Shape
 from eddyscope.operators import HGSolver
@@ -74,8 +74,7 @@ class InspectionModel(nn.Module):
         self.scores = {}
         self.identity: dict[str, Any] = {}
         self.source = HGSolver(**networks["source"])
-        sizer = dict(networks["sizers"])
-        self.sizers = nn.ModuleList(Sizer(**sizer) for _ in range(sizer.pop("count")))
+        self.sizers = Sizers(**networks["sizers"])
         self.emulator = Emulator(**networks["emulator"])
         count, view = len(study.excitation.frequencies), study.camera.shape
         self.register_buffer("sound_means", torch.zeros(count, WINDOWS, *view))
@@ -172,8 +171,7 @@ class InspectionModel(nn.Module):
         That is the error which the sizers expect, and their disagreement.
         """
         sample, origin = self.crop(features, excess, hidden, middle)
-        batch = Batch.of([sample])
-        answers = np.array([batch.through(sizer)[0, 0].numpy() for sizer in self.sizers], float)
+        answers = Batch.of([sample]).through(self.sizers)[0].numpy().astype(float)
         means, logits, log_errors = np.split(answers, [SIZE, -SIZE], axis=1)
         shape = origin + np.c_[means, scipy.special.expit(logits)].mean(axis=0) * _shape.UNITS
         doubts = (np.exp(log_errors).mean(axis=0) + means.std(axis=0)) * _shape.UNITS[:SIZE]

@@ -53,6 +53,21 @@ class Sizer(nn.Module):
         return result[:, None]
 
 
+class Sizers(nn.ModuleList):
+    """Sizers that differ in their first weights. Their answers lie along the queries' axis.
+
+    They learn from the same samples, because a sample costs more to make than to learn from.
+    """
+
+    def __init__(self, *, count: int, channels: int, width: int):
+        super().__init__(Sizer(channels=channels, width=width) for _ in range(count))
+
+    def forward(
+        self, points: Tensor, values: Tensor, queries: Tensor, *, grid_shape: tuple[int, ...]
+    ) -> Tensor:
+        return torch.cat([own(points, values, queries, grid_shape=grid_shape) for own in self], 1)
+
+
 class Emulator(nn.Module):
     """From a crack's shape to the features that it would cause, at any point of the surface.
 
