@@ -200,10 +200,13 @@ def test_interpolation_goes_through_the_observed_points_even_if_one_is_repeated(
     assert relative(predicted, whole.channels()) < 0.005
 
 
-def test_the_sizer_reads_a_depth_that_the_source_shows_and_not_a_width_that_it_hides():
+def sized_by_the_true_source(buried=()):
     points = np.indices((31, 3, 7)).reshape(3, -1).T * (1, 10, 1) - (15, 10, 6)
     drawn = np.random.default_rng(0).uniform((1, 0.1), (4, 0.3), (40, 2))
-    cracks = [Crack(dip_deg=30, depth_mm=depth, width_mm=width) for depth, width in drawn]
+    cracks = [
+        Crack(dip_deg=30, depth_mm=depth, width_mm=width, cover_mm=0.2 * (number in buried))
+        for number, (depth, width) in enumerate(drawn)
+    ]
     task = SimpleNamespace(
         points=Field(points=points * 1e-3),
         which=lambda number: (SimpleNamespace(cracks=[cracks[number]]), 0),
@@ -211,19 +214,28 @@ def test_the_sizer_reads_a_depth_that_the_source_shows_and_not_a_width_that_it_h
 
     def read(number):
         source = np.clip(drawn[number, 0] + points[:, 2], 0, 1) * (points[:, 0] == 0)
-        field = Field(points=task.points.points, values={"q": source})
+        field = Field(points=task.points.points, values={"q": source * (number not in buried)})
         return Sample(observed=field, target=field)
 
-    scores = judge_by_sizing(
+    return judge_by_sizing(
         lambda sample: sample.target.channels(),
         numbered(Path(), range(30, 40), read),
         task=task,
         training=numbered(Path(), range(30), read),
         schedule=Schedule(steps=200, batch_size=2, learning_rate=1e-2, keep="last"),
     )
+
+
+def test_the_sizer_reads_a_depth_that_the_source_shows_and_not_a_width_that_it_hides():
+    scores = sized_by_the_true_source()
     assert scores["depth_mae"] < 0.15 and scores["angle_mae"] < 1e-6
     assert scores["length_mae"] == pytest.approx(2 * scores["depth_mae"], rel=0.3)
     assert 0.03 < scores["width_mae"] < 0.1
+
+
+def test_open_cracks_are_scored_apart_from_the_buried_ones_that_the_source_hides():
+    scores = sized_by_the_true_source(buried=range(0, 40, 2))
+    assert scores["depth_open_mae"] < min(0.15, scores["depth_mae"] / 2)
 
 
 def test_extrapolation_continues_the_last_two_frames():

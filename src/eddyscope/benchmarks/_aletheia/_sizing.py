@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from eddyscope.benchmarks._aletheia._examples import Examples
 from eddyscope.benchmarks._network import predictor
 from eddyscope.benchmarks._problem import Predictor, Scores
+from eddyscope.core._crack import Crack
 from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.core._settings import MM
 from eddyscope.operators._baselines._grid import Grid
@@ -46,8 +47,11 @@ class _Sizer(nn.Module):
         ]
 
 
-def _sizes(task: Examples, samples: Samples) -> Floats:
-    cracks = [task.which(entry.number)[0].cracks[0] for entry in samples.entries]
+def _cracks(task: Examples, samples: Samples) -> list[Crack]:
+    return [task.which(entry.number)[0].cracks[0] for entry in samples.entries]
+
+
+def _sizes(cracks: list[Crack]) -> Floats:
     return np.array([[c.dip_deg, c.slant_length / MM, c.depth / MM, c.width_mm] for c in cracks])
 
 
@@ -68,8 +72,12 @@ def _voxels(task: Examples, source: Floats) -> Field:
 def judge_by_sizing(
     predict: Predictor, samples: Samples, *, task: Examples, training: Samples, schedule: Schedule
 ) -> Scores:
-    """The sizer learns from the same model's reconstructions of the training set."""
-    known, truth = _sizes(task, training), _sizes(task, samples)
+    """The sizer learns from the same model's reconstructions of the training set.
+
+    A buried crack leaves the source as it is in sound steel, so open ones are also scored apart.
+    """
+    cracks = _cracks(task, samples)
+    known, truth = _sizes(_cracks(task, training)), _sizes(cracks)
     middle, spread = known.mean(axis=0), known.std(axis=0)
     learnt, tested = (
         [
@@ -87,6 +95,8 @@ def judge_by_sizing(
     errors = middle + spread * np.vstack([predictor(sizer)(own) for own in tested]) - truth
     squares = np.square(errors).mean(axis=0)
     kinds = {"mae": np.abs(errors).mean(axis=0), "rmse": np.sqrt(squares), "mse": squares}
+    if len(of_open := errors[[not crack.buried for crack in cracks]]):
+        kinds["open_mae"] = np.abs(of_open).mean(axis=0)
     return {
         f"{size}_{kind}": float(value)
         for kind, values in kinds.items()

@@ -86,8 +86,8 @@ class Aletheia(Suite):
         if case["task"] != "sizing":
             return [Column(*pair) for pair in _ERRORS.items()]
         return [
-            Column(f"{size}_{kind}", f"{size.title()} {kind.upper()} ({SIZES[size]})")
-            for kind in ("mae", "rmse")
+            Column(f"{size}_{kind}", f"{size.title()} {label} ({SIZES[size]})")
+            for kind, label in [("open_mae", "MAE, open"), ("mae", "MAE"), ("rmse", "RMSE")]
             for size in sorted(SIZES, key="depth".__ne__)
         ]
 
