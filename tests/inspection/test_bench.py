@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eddyscope.core import Camera, InputError, Recording, Rig
+from eddyscope.core import Camera, Crack, InputError, Recording, Rig, Scene
 from eddyscope.inspection import _prepare, inspect
 from eddyscope.inspection._plan import Plan
 from eddyscope.inspection._prepare import prepare
@@ -66,6 +66,13 @@ def test_an_oblique_and_finer_view_is_sized_and_marked_in_its_own_pixels(incline
         {},
         ["hidden"],
     )  # its corners are far from the coil
+
+
+def test_the_lag_where_the_heating_fades_out_is_no_call(model):
+    camera = oblique_camera(30, roll_deg=0, pixel_mm=0.5, side=72)
+    crack = Crack(centre_mm=(-3.5, 0), depth_mm=1.5, dip_deg=80, surface_length_mm=7)
+    inspection = inspect(record(simulate(Scene(camera=camera, cracks=(crack,))))[0], model)
+    assert [own.x_mm for own in inspection.indications] == [pytest.approx(-3.5, abs=0.3)]
 
 
 def with_a_shadow(simulation):

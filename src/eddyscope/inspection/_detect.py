@@ -11,6 +11,7 @@ from eddyscope.inspection._prepare import Mask
 
 _OUTLINE = 0.45  # of the threshold: how faint an indication's edge may be
 _GAP = 0.2  # of the background's span: patches nearer to each other than this are one
+_FRINGE = 0.25  # of that span, beside what is hidden
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +45,7 @@ def find_patches(contrast: Contrast) -> list[Patch]:
     crack: the steel between them lags.
     """
     strength = contrast.angle / contrast.threshold
-    seeds = np.maximum(strength, -contrast.lag_weight * strength) > 1
+    seeds = (strength > 1) | (-contrast.lag_weight * strength > 1) & ~_fringe(contrast)
     if not seeds.any():
         return []
     eight = np.ones((3, 3))
@@ -55,6 +56,13 @@ def find_patches(contrast: Contrast) -> list[Patch]:
     groups = scipy.ndimage.value_indices(labels, ignore_value=0).values()
     patches = [_patch(np.transpose(pixels), contrast) for pixels in groups]
     return sorted(patches, key=lambda patch: -patch.signal_to_noise)
+
+
+def _fringe(contrast: Contrast) -> Mask:
+    """Where a coil's heating fades out, heat comes from the side, and so sound steel lags."""
+    if contrast.after_a_flash or not contrast.hidden.any():
+        return np.zeros_like(contrast.hidden)
+    return scipy.ndimage.distance_transform_edt(~contrast.hidden) <= _FRINGE * contrast.span
 
 
 def _patch(pixels: NDArray[np.intp], contrast: Contrast) -> Patch:
