@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file, save_file
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike
+from eddyscope.core._files import PathLike, replacing
 from eddyscope.core._folders import owning
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._scene import Scene
@@ -74,13 +75,9 @@ def build_model(
         model = untrained_model(study, bench_camera)
         model.set_sound(_sound(study, folder / "sound.h5"))
         part = partial(_part, folder, study.count, progress)
-        training, validation = (
-            [Example.of(model, own) for own in part(name, f"Reading for {name}")]
-            for name in ("training", "validation")
-        )
         # A new count or effort keeps the specimens, and trains afresh.
         checkpoints = folder / "checkpoints" / f"recipe{RECIPE}-count{study.count}-effort{effort:g}"
-        learn(model, training, validation, checkpoints, effort=effort, progress=progress)
+        _train(model, part, checkpoints, effort, progress)
         model.calibration = calibrate(model.eval(), part("calibration", "Calibrating"))
         model.save(folder, made_by)  # so that a fault in scoring costs no model
         _examine(model, part, made_by, folder)
@@ -106,6 +103,26 @@ def _sound(study: Study, path: Path) -> Simulation:
         request = Request(scene, study.voxels, study.solver, study.quality, _SOUND_SIZE_FACTOR)
         write_specimen(path, isolated(request))
     return read_specimen(path)
+
+
+def _train(
+    model: InspectionModel,
+    part: partial[Iterator[Simulation]],
+    checkpoints: Path,
+    effort: float,
+    progress: Progress,
+) -> None:
+    """The finished weights are kept, since even finished networks have their samples made."""
+    if (finished := checkpoints / "finished.safetensors").exists():
+        model.load_state_dict(load_file(finished))
+        return
+    training, validation = (
+        [Example.of(model, own) for own in part(name, f"Reading for {name}")]
+        for name in ("training", "validation")
+    )
+    learn(model, training, validation, checkpoints, effort=effort, progress=progress)
+    with replacing(finished) as begun:
+        save_file(model.state_dict(), begun)
 
 
 def _examine(

@@ -20,10 +20,12 @@ from eddyscope.inspection._features import (
     window_means,
     window_weights,
 )
+from eddyscope.inspection._gauges import target_of
 from eddyscope.inspection._imperfections import Imperfections, drawn_roughness, most_noise
 from eddyscope.inspection._limits import hides
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Images, Mask, with_rim
+from eddyscope.inspection._profile import profile_of
 from eddyscope.inspection._pulse import half_space_rise
 
 _SOURCE_QUERIES = 3072
@@ -98,7 +100,7 @@ class _Seen(NamedTuple):
 
 
 class Views:
-    """Transforms that turn an example into a fresh sample for each of the three networks."""
+    """Transforms that turn an example into a fresh sample for each kind of network."""
 
     def __init__(self, model: InspectionModel):
         self._model, study = model, model.study
@@ -168,13 +170,24 @@ class Views:
 
     def for_sizer(self, example: Example, random: np.random.Generator) -> Sample:
         example, model = self._turned(example, random), self._model
-        middle = np.mean([crack.centre[:2] for crack in example.cracks], axis=0)
-        guess = model.study.camera.pixel(middle + random.normal(0, _MIDDLE_JITTER_MM * MM, 2))
+        guess = self._guessed_middle(example, random)
         gain = np.float32(random.uniform(0.8, 1.2) * (random.random() > _SOURCE_DROPOUT))
         features, hidden = self.seen(example, random)
         sample, origin = model.crop(features, gain * example.excess[0], hidden, guess)
         shape = (model.code.of(example.cracks) - origin) / _shape.UNITS
         return replace(sample, target=replace(sample.target, values={"shape": shape[None]}))
+
+    def for_gauges(self, example: Example, number: int, random: np.random.Generator) -> Sample:
+        """In the frame that the trained sizers find. The target ends with the example's number."""
+        example, model = self._turned(example, random), self._model
+        features, hidden = self.seen(example, random)
+        guess = self._guessed_middle(example, random)
+        located, _ = model.locate(features, example.excess[0], hidden, guess)
+        profile = profile_of(model.study, features, hidden, located)
+        target = np.r_[target_of(model.code.of(example.cracks), located), number]
+        return Sample(
+            observed=profile, target=Field(points=profile.points, values={"shape": target[None]})
+        )
 
     def for_emulator(self, example: Example, random: np.random.Generator) -> Sample:
         example, model = self._turned(example, random), self._model
@@ -189,6 +202,10 @@ class Views:
 
     def _turned(self, example: Example, random: np.random.Generator) -> Example:
         return example.mirrored(*(random.random(2) < 0.5)) if self._symmetric else example
+
+    def _guessed_middle(self, example: Example, random: np.random.Generator) -> NDArray[np.float64]:
+        middle = np.mean([crack.centre[:2] for crack in example.cracks], axis=0)
+        return self._model.study.camera.pixel(middle + random.normal(0, _MIDDLE_JITTER_MM * MM, 2))
 
     def _some_pixels(
         self, example: Example, count: int, margin: float, random: np.random.Generator

@@ -1,12 +1,18 @@
 """Training an inspection model's networks, one after another, each resumable."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
+from eddyscope.core._field import Sample
+from eddyscope.core._population import TRAITS
 from eddyscope.core._progress import Progress
 from eddyscope.inspection._examples import Example, Views
+from eddyscope.inspection._gauges import NUMBERS
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._shape import SIZE
 from eddyscope.training._batch import Batch, Transform
@@ -19,6 +25,9 @@ _EMULATOR = Schedule(steps=4000, batch_size=16, learning_rate=5e-3, validation_d
 _SIZER = Schedule(
     steps=5000, batch_size=16, learning_rate=2e-3, weight_decay=0.05, validation_draws=4
 )
+_GAUGE = Schedule(steps=3000, batch_size=128, learning_rate=3e-3, weight_decay=0.3, keep="last")
+_GAUGE_DRAWS = 32  # of each specimen. They are kept, since one costs as much as a whole step.
+_GAUGE_TRAIT_WEIGHT, _CRITIC_WEIGHT = 0.5, 0.1
 _DOUBT_WEIGHT, _TRAIT_WEIGHT = 0.03, 0.3
 _LEAST_ERROR = 0.003  # or the cover of open cracks, which is exact, would take the likelihood over
 
@@ -32,9 +41,31 @@ def shape_loss(prediction: Tensor, batch: Batch) -> Tensor:
     targets = batch.targets.to(prediction).expand(-1, prediction.shape[1], -1)
     true_numbers, traits = targets.tensor_split([SIZE], dim=-1)
     error = (numbers - true_numbers).abs()
-    doubt = (error.detach() + _LEAST_ERROR) * (-log_error).exp() + log_error
-    entropy = nn.functional.binary_cross_entropy_with_logits(logits, traits, reduction="none")
-    return (error + _DOUBT_WEIGHT * doubt).mean(dim=(1, 2)) + _TRAIT_WEIGHT * entropy.mean((1, 2))
+    numeric = error + _DOUBT_WEIGHT * _surprise(error, log_error)
+    return numeric.mean(dim=(1, 2)) + _TRAIT_WEIGHT * _entropy(logits, traits).mean(dim=(1, 2))
+
+
+def gauge_loss(prediction: Tensor, batch: Batch) -> Tensor:
+    """A specimen teaches every gauge but one, and that one's answer teaches the critic."""
+    count = prediction.shape[1]
+    numbers, logits, trusted, log_error = prediction.split(
+        [NUMBERS, len(TRAITS), len(TRAITS), NUMBERS], dim=-1
+    )
+    targets = batch.targets.to(prediction).expand(-1, count, -1)
+    true_numbers, traits, specimen = targets.tensor_split([NUMBERS, -1], dim=-1)
+    error = (numbers - true_numbers).abs()
+    own = error.sum(dim=-1) + _GAUGE_TRAIT_WEIGHT * _entropy(logits, traits).sum(dim=-1)
+    critic = _surprise(error, log_error).sum(dim=-1) + _entropy(trusted, traits).sum(dim=-1)
+    denied = specimen[..., 0] % count == torch.arange(count).to(specimen)
+    return torch.where(denied, _CRITIC_WEIGHT * critic, own).mean(dim=1)
+
+
+def _surprise(error: Tensor, log_expected: Tensor) -> Tensor:
+    return (error.detach() + _LEAST_ERROR) * (-log_expected).exp() + log_expected
+
+
+def _entropy(logits: Tensor, traits: Tensor) -> Tensor:
+    return nn.functional.binary_cross_entropy_with_logits(logits, traits, reduction="none")
 
 
 def learn(
@@ -51,10 +82,10 @@ def learn(
     def run(
         name: str,
         network: nn.Module,
-        sets: Sequence[Sequence[Example]],
+        sets: Sequence[Sequence[Example] | Sequence[Sample]],
         schedule: Schedule,
         loss: Loss,
-        view: Transform,
+        view: Transform | None = None,
     ) -> None:
         changes = {"steps": max(round(effort * schedule.steps), 1), "seed": seed}
         fit(
@@ -73,3 +104,19 @@ def learn(
     run("emulator", model.emulator, cracked, _EMULATOR, mean_squared, views.for_emulator)
     reconstructed = [views.reconstructed(part, seed, progress) for part in cracked]
     run("sizers", model.sizers, reconstructed, _SIZER, shape_loss, views.for_sizer)
+
+    assert model.gauges is not None
+    draws = math.ceil(min(effort, 1) * _GAUGE_DRAWS)
+    profiles = [_profiles(views, part, draws, seed, progress) for part in reconstructed]
+    model.gauges.set_axes(Batch.of(profiles[0]).values[:, 0], seed)
+    run("gauges", model.gauges, profiles, _GAUGE, gauge_loss)
+
+
+def _profiles(
+    views: Views, examples: Sequence[Example], draws: int, seed: int, progress: Progress
+) -> list[Sample]:
+    random, done = np.random.default_rng([seed, 2]), []
+    for number, example in enumerate(examples):
+        done += [views.for_gauges(example, number, random) for _ in range(draws)]
+        progress("Taking profiles for the gauges", number + 1, len(examples))
+    return done

@@ -15,15 +15,18 @@ from eddyscope.core._camera import Camera
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.core._files import PathLike
+from eddyscope.core._population import TRAITS
 from eddyscope.core._settings import MM, Settings
 from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
 from eddyscope.inspection import _shape
 from eddyscope.inspection._contrast import phase_of
 from eddyscope.inspection._features import CHANNELS, WINDOWS, Fused, window_corners, window_means
+from eddyscope.inspection._gauges import GAUGED, Gauges, frame_of
 from eddyscope.inspection._intervals import UNCALIBRATED, Calibration
 from eddyscope.inspection._networks import Emulator, Sizers
 from eddyscope.inspection._prepare import Images, Mask
+from eddyscope.inspection._profile import profile_of
 from eddyscope.inspection._shape import SIZE, Shape
 from eddyscope.operators import HGSolver
 from eddyscope.simulation._camera import shadow_of
@@ -33,8 +36,9 @@ from eddyscope.training._storage import read_model, write_model
 SHIPPED = Path(__file__).parent / "shipped"
 
 # Stored weights mean something only with the features, voxels, crop, scales and shape code that
-# they were trained on. A change to any of those is a new recipe, beside which this one must stay.
-RECIPE = 1
+# they were trained on. A change to any of those is a new recipe, beside which these must stay.
+# The first recipe is the second without gauges.
+RECIPE = 2
 
 _LENGTH_UNIT = 10 * MM  # of the points that HGSolver and the sizers are given
 _SOURCE_GAIN = 4.0  # brings a crack's heat source to order one
@@ -76,6 +80,7 @@ class InspectionModel(nn.Module):
         self.source = HGSolver(**networks["source"])
         self.sizers = Sizers(**networks["sizers"])
         self.emulator = Emulator(**networks["emulator"])
+        self.gauges = Gauges(**networks["gauges"]) if "gauges" in networks else None
         count, view = len(study.excitation.frequencies), study.camera.shape
         self.register_buffer("sound_means", torch.zeros(count, WINDOWS, *view))
         self.register_buffer("sound_phase", torch.zeros(count, *view))
@@ -162,19 +167,27 @@ class InspectionModel(nn.Module):
         )
         return sample, _shape.CENTRES + np.pad(centre / MM, (0, len(_shape.CENTRES) - 2))
 
-    @torch.no_grad()
+    def locate(
+        self, features: Fused, excess: Floats, hidden: Mask, middle: NDArray[np.float64]
+    ) -> tuple[Shape, NDArray[np.float64]]:
+        """The sizers' shape, and the doubt about each of its numbers."""
+        sample, origin = self.crop(features, excess, hidden, middle)
+        numbers, traits, doubts = _pooled(self.sizers, sample, SIZE)
+        return origin + np.r_[numbers, traits] * _shape.UNITS, doubts * _shape.UNITS[:SIZE]
+
     def estimate(
         self, features: Fused, excess: Floats, hidden: Mask, middle: NDArray[np.float64]
     ) -> tuple[Shape, NDArray[np.float64]]:
-        """The shape, and the doubt about each measure.
-
-        That is the error which the sizers expect, and their disagreement.
-        """
-        sample, origin = self.crop(features, excess, hidden, middle)
-        answers = Batch.of([sample]).through(self.sizers)[0].numpy().astype(float)
-        means, logits, log_errors = np.split(answers, [SIZE, -SIZE], axis=1)
-        shape = origin + np.c_[means, scipy.special.expit(logits)].mean(axis=0) * _shape.UNITS
-        doubts = (np.exp(log_errors).mean(axis=0) + means.std(axis=0)) * _shape.UNITS[:SIZE]
+        """The shape, and the doubt about each measure."""
+        shape, doubts = self.locate(features, excess, hidden, middle)
+        if self.gauges is not None:
+            profile, (origin, unit) = (
+                profile_of(self.study, features, hidden, shape),
+                frame_of(shape),
+            )
+            sample = Sample(observed=profile, target=Field(points=profile.points))
+            numbers, shape[SIZE:], own = _pooled(self.gauges, sample, len(GAUGED))
+            shape[GAUGED], doubts[GAUGED] = origin + numbers * unit, own * np.abs(unit)
         return shape, _shape.doubts_of(shape, doubts)
 
     @staticmethod
@@ -193,6 +206,18 @@ class InspectionModel(nn.Module):
         own = {key: getattr(self, key) for key in _Stored.model_fields if key != "recipe"}
         content = _Stored(recipe=RECIPE, **own).model_dump(mode="json") | {"made_by": made_by}
         write_model(folder, self, kind="inspection", content=content)
+
+
+@torch.no_grad()
+def _pooled(networks: nn.Module, sample: Sample, count: int) -> tuple[NDArray[np.float64], ...]:
+    """The `count` numbers, the traits' probabilities, and the numbers' doubts.
+
+    A doubt is the error which the networks expect, and their disagreement.
+    """
+    answers = Batch.of([sample]).through(networks)[0].numpy().astype(float)
+    numbers, log_errors = answers[:, :count], answers[:, -count:]
+    traits = scipy.special.expit(answers[:, -count - len(TRAITS) : -count]).mean(axis=0)
+    return numbers.mean(axis=0), traits, np.exp(log_errors).mean(axis=0) + numbers.std(axis=0)
 
 
 def _voxel_points(study: Study) -> NDArray[np.float64]:
@@ -228,6 +253,7 @@ def untrained_model(study: Study, bench_camera: Camera) -> InspectionModel:
             "width": 96,
             "heading": _shape.ShapeCode(study.population).heading,
         },
+        "gauges": {"count": 8, "components": 96, "width": 96},
     }
     return InspectionModel(study, bench_camera, networks)
 
@@ -236,7 +262,7 @@ def load_inspection_model(folder: PathLike | None = None) -> InspectionModel:
     """Open a folder that `build_model` wrote or, without one, the model for the default rig."""
     place = SHIPPED if folder is None else Path(folder)
     content, weights = read_model(place, kind="inspection")
-    if content.get("recipe") != RECIPE:
+    if content.get("recipe") not in range(1, RECIPE + 1):
         raise InputError(f"{place} was built by a newer eddyscope.\nUpgrade eddyscope.")
     stored = _Stored.checked(
         {key: content.get(key) for key in _Stored.model_fields}, source=place / "model.json"

@@ -1,4 +1,4 @@
-"""The two small networks that serve beside HGSolver."""
+"""The networks that find a crack's shape in the pixels, and the pixels from its shape."""
 
 import torch
 from torch import Tensor, nn
