@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from eddyscope.core import Crack, Population, Response, Simulation, Study
 from eddyscope.core._population import TRAITS
 from eddyscope.formats import write_recording
 from eddyscope.formats._specimen import specimen_bytes
-from eddyscope.inspection import inspect, load_inspection_model, write_report
+from eddyscope.inspection import _build, inspect, load_inspection_model, write_report
 from eddyscope.inspection._calibration import _group, _Trial
 from eddyscope.inspection._card import detection, detection_scores
 from eddyscope.inspection._curriculum import for_a_model
@@ -72,9 +73,12 @@ def sketch(function, request, factor, timeout):
 def test_a_model_is_built_for_another_rig_and_owns_up_to_being_poor(run, tmp_path, monkeypatch):
     monkeypatch.setattr(_simulate, "call_isolated", sketch)
     (rig := tmp_path / "rig.toml").write_text(RIG)
-    status, out, err = run(
-        "build-model", rig, "--out", tmp_path / "model", "--effort", 0.01, "--json"
-    )
+    command = "build-model", rig, "--out", tmp_path / "model", "--effort", 0.01, "--json"
+    with monkeypatch.context() as stopped:
+        stopped.setattr(_build, "calibrate", Mock(side_effect=KeyboardInterrupt))
+        assert run(*command).status == 130
+    monkeypatch.setattr(_build, "learn", Mock(side_effect=AssertionError("trained again")))
+    status, out, err = run(*command)
     assert (status, " min" in err) == (0, True), err
     scores = json.loads(out)
     assert [scores[name]["recordings"] for name in ("clean", "rough", "10 kHz", "combined")] == [
