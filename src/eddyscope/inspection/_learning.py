@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from eddyscope.core._field import Sample
 from eddyscope.core._population import TRAITS
-from eddyscope.core._progress import Progress
+from eddyscope.core._progress import Progress, silent
 from eddyscope.inspection._examples import Example, Views
 from eddyscope.inspection._gauges import NUMBERS
 from eddyscope.inspection._model import InspectionModel
@@ -102,12 +102,19 @@ def learn(
     run("source", model.source, [training, validation], _SOURCE, mean_squared, views.for_source)
     cracked = [[e for e in part if e.cracks] for part in (training, validation)]
     run("emulator", model.emulator, cracked, _EMULATOR, mean_squared, views.for_emulator)
-    reconstructed = [views.reconstructed(part, seed, progress) for part in cracked]
+    # The few validation specimens would start a stage's count again.
+    shown = progress, silent
+    reconstructed = [
+        views.reconstructed(part, seed, own) for part, own in zip(cracked, shown, strict=True)
+    ]
     run("sizers", model.sizers, reconstructed, _SIZER, shape_loss, views.for_sizer)
 
     assert model.gauges is not None
     draws = math.ceil(min(effort, 1) * _GAUGE_DRAWS)
-    profiles = [_profiles(views, part, draws, seed, progress) for part in reconstructed]
+    profiles = [
+        _profiles(views, part, draws, seed, own)
+        for part, own in zip(reconstructed, shown, strict=True)
+    ]
     model.gauges.set_axes(Batch.of(profiles[0]).values[:, 0], seed)
     run("gauges", model.gauges, profiles, _GAUGE, gauge_loss)
 

@@ -35,9 +35,9 @@ from eddyscope.training._storage import read_model, write_model
 
 SHIPPED = Path(__file__).parent / "shipped"
 
-# Stored weights mean something only with the features, voxels, crop, scales and shape code that
-# they were trained on. A change to any of those is a new recipe, beside which these must stay.
-# The first recipe is the second without gauges.
+# Stored weights mean something only with the features, voxels, crop, profile, scales and shape
+# code that they were trained on. A change to any of those is a new recipe, beside which the
+# earlier ones must stay. The first recipe is the second without gauges.
 RECIPE = 2
 
 _LENGTH_UNIT = 10 * MM  # of the points that HGSolver and the sizers are given

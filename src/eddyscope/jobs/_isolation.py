@@ -10,6 +10,8 @@ import pkgutil
 import signal
 import subprocess
 import sys
+import threading
+import time
 from typing import Any
 
 from eddyscope.core._errors import InputError
@@ -57,7 +59,15 @@ def call_isolated(function: str, *arguments: Any, timeout: float | None) -> Any:
     return result
 
 
+def _end_with(parent: int) -> None:
+    """A caller that is killed cannot stop its child, which might else work for hours."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
 def _serve() -> None:
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     # Libraries print to standard output, so the result takes a copy of it that they cannot reach.
     with os.fdopen(os.dup(1), "wb") as channel:
         os.dup2(2, 1)
