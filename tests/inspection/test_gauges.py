@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from eddyscope.core import Crack, Field, Sample, Study
 from eddyscope.inspection._features import WINDOWS, Fused
 from eddyscope.inspection._gauges import GAUGED, NUMBERS, Gauges, frame_of, target_of
+from eddyscope.inspection._indications import _trait
 from eddyscope.inspection._learning import gauge_loss
 from eddyscope.inspection._profile import PROFILE_SIZE, SETTING_SIZE, profile_of
 from eddyscope.inspection._shape import ShapeCode
@@ -36,13 +37,36 @@ def test_a_profile_is_the_same_wherever_the_crack_lies(x, y, turn, side):
 
 def test_a_profile_says_what_was_out_of_sight():
     def unseen(*arguments):
-        return profile(*arguments)[PROFILE_SIZE:][:7]
+        return profile(*arguments)[PROFILE_SIZE:][:14]
 
     assert unseen(Crack()) == pytest.approx(0, abs=1e-6)
     assert unseen(Crack(), True) == pytest.approx(1)
     # One end of the trace is on the edge of the view.
     cut = unseen(Crack(centre_mm=(0, 11), surface_length_mm=10))
     assert (cut[0], cut[-1]) == pytest.approx((0, 0.5), abs=1e-6)
+    wedge = np.broadcast_to(STUDY.camera.pixel_centres[..., 0] > 2e-3, (64, 64))
+    behind, ahead = unseen(Crack(dip_deg=50), wedge)[:2]
+    assert behind < 1e-6 < 0.3 < ahead
+
+
+def test_a_profile_tells_opposite_turns_apart_as_a_lopsided_rig_needs():
+    left, right = (profile(Crack(dip_deg=50, dip_direction_deg=turn)) for turn in (20, 340))
+    assert np.abs(left - right).max() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("probability", "fraction", "stated"),
+    [
+        (0.14, 0.14, None),
+        (0.02, 0.14, False),
+        (0.6, 0.14, None),
+        (0.9, 0.14, True),
+        (0.9, 0.9, None),
+        (0, 0, None),
+    ],
+)
+def test_a_trait_is_not_stated_from_its_rarity_alone(probability, fraction, stated):
+    assert _trait(probability, fraction) is stated
 
 
 @given(st.floats(20, 90), st.sampled_from([0, 180]), st.sampled_from([0, 180]))
@@ -50,7 +74,7 @@ def test_a_gauge_can_mend_the_side_that_the_sizers_chose(dip, true_side, found_s
     true = CODE.of([Crack(dip_deg=dip, dip_direction_deg=true_side, surface_length_mm=7)])
     located = CODE.of([Crack(dip_deg=80, dip_direction_deg=found_side)])
     origin, unit = frame_of(located)
-    assert origin + target_of(true, located)[:NUMBERS] * unit == pytest.approx(true[GAUGED])
+    assert origin + target_of(true, located, 0)[:NUMBERS] * unit == pytest.approx(true[GAUGED])
 
 
 def test_the_critic_expects_the_error_on_new_specimens_and_not_on_those_known_by_heart():

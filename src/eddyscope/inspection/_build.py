@@ -3,15 +3,15 @@
 import logging
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._files import PathLike, replacing
+from eddyscope.core._files import PathLike
 from eddyscope.core._folders import owning
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._scene import Scene
@@ -29,7 +29,7 @@ from eddyscope.inspection._scores import ContrastCurve, score, trials
 from eddyscope.inspection._track_record import doubts_about
 from eddyscope.simulation import generate
 from eddyscope.simulation._simulate import Request, isolated
-from eddyscope.training._storage import provenance
+from eddyscope.training._storage import provenance, read_model, write_model
 
 _log = logging.getLogger(__name__)
 
@@ -113,16 +113,15 @@ def _train(
     progress: Progress,
 ) -> None:
     """The finished weights are kept, since even finished networks have their samples made."""
-    if (finished := checkpoints / "finished.safetensors").exists():
-        model.load_state_dict(load_file(finished))
+    with suppress(InputError):  # missing or damaged: each network's checkpoint serves
+        model.load_state_dict(read_model(checkpoints, kind="inspection")[1])
         return
     training, validation = (
         [Example.of(model, own) for own in part(name, f"Reading for {name}")]
         for name in ("training", "validation")
     )
     learn(model, training, validation, checkpoints, effort=effort, progress=progress)
-    with replacing(finished) as begun:
-        save_file(model.state_dict(), begun)
+    write_model(checkpoints, model, kind="inspection", content={})
 
 
 def _examine(

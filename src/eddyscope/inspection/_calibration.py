@@ -30,7 +30,7 @@ _WHOLE = OPEN, "buried", "cluster"  # groups that have no wider one to fall back
 _FEWEST_FOR_A_BOUND = 9  # specimens: of so many, the worst bounds 90%
 _FEWEST_FOR_A_PART = 20  # of the open cracks, to be calibrated apart from the rest
 # The worst of fewer is often small by luck. So their factor is at least that which covers 90% of
-# normal errors whose mean size is as the sizers predict.
+# normal errors whose mean size is as the networks predict.
 _FEWEST_TO_NARROW, _NORMAL_FACTOR = 20, 1.645 / math.sqrt(2 / math.pi)
 
 

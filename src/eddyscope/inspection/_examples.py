@@ -1,5 +1,6 @@
 """Training examples: simulated specimens, seen as an imperfect bench would see them."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -177,14 +178,16 @@ class Views:
         shape = (model.code.of(example.cracks) - origin) / _shape.UNITS
         return replace(sample, target=replace(sample.target, values={"shape": shape[None]}))
 
-    def for_gauges(self, example: Example, number: int, random: np.random.Generator) -> Sample:
-        """In the frame that the trained sizers find. The target ends with the example's number."""
+    def for_gauges(self, example: Example, random: np.random.Generator) -> Sample:
+        """In the frame that the trained sizers find."""
+        # Not its place in the list, which changes when a failed specimen is solved after all.
+        specimen = zlib.crc32(example.cracks[0].model_dump_json().encode()) % 2**16
         example, model = self._turned(example, random), self._model
         features, hidden = self.seen(example, random)
         guess = self._guessed_middle(example, random)
         located, _ = model.locate(features, example.excess[0], hidden, guess)
         profile = profile_of(model.study, features, hidden, located)
-        target = np.r_[target_of(model.code.of(example.cracks), located), number]
+        target = target_of(model.code.of(example.cracks), located, specimen)
         return Sample(
             observed=profile, target=Field(points=profile.points, values={"shape": target[None]})
         )

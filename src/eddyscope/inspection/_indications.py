@@ -73,8 +73,15 @@ def sizes_of(model: InspectionModel, shape: Shape) -> dict[str, Any]:
 
 
 def _trait(probability: float, fraction: float) -> bool | None:
-    """None where the model is unsure, or was trained on no such crack."""
-    return bool(probability > 0.5) if fraction and abs(probability - 0.5) > SURE - 0.5 else None
+    """None where the model is unsure, or was trained on no such crack.
+
+    It must be as sure had the trait been in half of its specimens, since rarity is no evidence.
+    """
+    if not 0 < fraction < 1:
+        return None
+    odds = probability / fraction, (1 - probability) / (1 - fraction)
+    both = probability, odds[0] / sum(odds)
+    return True if min(both) > SURE else False if max(both) < 1 - SURE else None
 
 
 def _place(trace: NDArray[np.float64], seen: Survey) -> dict[str, Any]:

@@ -9,10 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from eddyscope.core._field import Sample
-from eddyscope.core._population import TRAITS
 from eddyscope.core._progress import Progress, silent
 from eddyscope.inspection._examples import Example, Views
-from eddyscope.inspection._gauges import NUMBERS
+from eddyscope.inspection._gauges import Answers, parts_of_targets
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._shape import SIZE
 from eddyscope.training._batch import Batch, Transform
@@ -47,16 +46,11 @@ def shape_loss(prediction: Tensor, batch: Batch) -> Tensor:
 
 def gauge_loss(prediction: Tensor, batch: Batch) -> Tensor:
     """A specimen teaches every gauge but one, and that one's answer teaches the critic."""
-    count = prediction.shape[1]
-    numbers, logits, trusted, log_error = prediction.split(
-        [NUMBERS, len(TRAITS), len(TRAITS), NUMBERS], dim=-1
-    )
-    targets = batch.targets.to(prediction).expand(-1, count, -1)
-    true_numbers, traits, specimen = targets.tensor_split([NUMBERS, -1], dim=-1)
-    error = (numbers - true_numbers).abs()
-    own = error.sum(dim=-1) + _GAUGE_TRAIT_WEIGHT * _entropy(logits, traits).sum(dim=-1)
-    critic = _surprise(error, log_error).sum(dim=-1) + _entropy(trusted, traits).sum(dim=-1)
-    denied = specimen[..., 0] % count == torch.arange(count).to(specimen)
+    said = Answers.of(prediction)
+    numbers, traits, denied = parts_of_targets(batch.targets.to(prediction), prediction.shape[1])
+    error = (said.numbers - numbers).abs()
+    own = error.sum(-1) + _GAUGE_TRAIT_WEIGHT * _entropy(said.own_logits, traits).sum(-1)
+    critic = _surprise(error, said.log_errors).sum(-1) + _entropy(said.logits, traits).sum(-1)
     return torch.where(denied, _CRITIC_WEIGHT * critic, own).mean(dim=1)
 
 
@@ -124,6 +118,6 @@ def _profiles(
 ) -> list[Sample]:
     random, done = np.random.default_rng([seed, 2]), []
     for number, example in enumerate(examples):
-        done += [views.for_gauges(example, number, random) for _ in range(draws)]
+        done += [views.for_gauges(example, random) for _ in range(draws)]
         progress("Taking profiles for the gauges", number + 1, len(examples))
     return done

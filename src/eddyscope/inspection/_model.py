@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.special
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -15,19 +14,18 @@ from eddyscope.core._camera import Camera
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.core._files import PathLike
-from eddyscope.core._population import TRAITS
 from eddyscope.core._settings import MM, Settings
 from eddyscope.core._simulation import Simulation
 from eddyscope.core._study import Study
 from eddyscope.inspection import _shape
 from eddyscope.inspection._contrast import phase_of
 from eddyscope.inspection._features import CHANNELS, WINDOWS, Fused, window_corners, window_means
-from eddyscope.inspection._gauges import GAUGED, Gauges, frame_of
+from eddyscope.inspection._gauges import GAUGED, Answers, Gauges, frame_of
 from eddyscope.inspection._intervals import UNCALIBRATED, Calibration
 from eddyscope.inspection._networks import Emulator, Sizers
 from eddyscope.inspection._prepare import Images, Mask
 from eddyscope.inspection._profile import profile_of
-from eddyscope.inspection._shape import SIZE, Shape
+from eddyscope.inspection._shape import LOG_DEPTH, SIZE, Shape
 from eddyscope.operators import HGSolver
 from eddyscope.simulation._camera import shadow_of
 from eddyscope.training._batch import Batch
@@ -43,6 +41,9 @@ RECIPE = 2
 _LENGTH_UNIT = 10 * MM  # of the points that HGSolver and the sizers are given
 _SOURCE_GAIN = 4.0  # brings a crack's heat source to order one
 _CROP_MARGIN_MM = 2.0
+# The gauges share their components, and may all miss what the sizers see. This share of the
+# difference in depth adds to its doubt.
+_DISSENT = 0.3
 
 
 class _Stored(Settings):
@@ -167,27 +168,30 @@ class InspectionModel(nn.Module):
         )
         return sample, _shape.CENTRES + np.pad(centre / MM, (0, len(_shape.CENTRES) - 2))
 
+    @torch.no_grad()
     def locate(
         self, features: Fused, excess: Floats, hidden: Mask, middle: NDArray[np.float64]
     ) -> tuple[Shape, NDArray[np.float64]]:
         """The sizers' shape, and the doubt about each of its numbers."""
         sample, origin = self.crop(features, excess, hidden, middle)
-        numbers, traits, doubts = _pooled(self.sizers, sample, SIZE)
+        answers = Batch.of([sample]).through(self.sizers)[0]
+        numbers, traits, doubts = _pooled(*answers.tensor_split([SIZE, -SIZE], dim=1))
         return origin + np.r_[numbers, traits] * _shape.UNITS, doubts * _shape.UNITS[:SIZE]
 
+    @torch.no_grad()
     def estimate(
         self, features: Fused, excess: Floats, hidden: Mask, middle: NDArray[np.float64]
     ) -> tuple[Shape, NDArray[np.float64]]:
         """The shape, and the doubt about each measure."""
         shape, doubts = self.locate(features, excess, hidden, middle)
         if self.gauges is not None:
-            profile, (origin, unit) = (
-                profile_of(self.study, features, hidden, shape),
-                frame_of(shape),
-            )
-            sample = Sample(observed=profile, target=Field(points=profile.points))
-            numbers, shape[SIZE:], own = _pooled(self.gauges, sample, len(GAUGED))
+            profile = profile_of(self.study, features, hidden, shape)
+            batch = Batch.of([Sample(observed=profile, target=Field(points=profile.points))])
+            said, (origin, unit) = Answers.of(batch.through(self.gauges)[0]), frame_of(shape)
+            numbers, shape[SIZE:], own = _pooled(said.numbers, said.logits, said.log_errors)
+            first = shape[LOG_DEPTH]
             shape[GAUGED], doubts[GAUGED] = origin + numbers * unit, own * np.abs(unit)
+            doubts[LOG_DEPTH] += _DISSENT * abs(shape[LOG_DEPTH] - first)
         return shape, _shape.doubts_of(shape, doubts)
 
     @staticmethod
@@ -208,16 +212,14 @@ class InspectionModel(nn.Module):
         write_model(folder, self, kind="inspection", content=content)
 
 
-@torch.no_grad()
-def _pooled(networks: nn.Module, sample: Sample, count: int) -> tuple[NDArray[np.float64], ...]:
-    """The `count` numbers, the traits' probabilities, and the numbers' doubts.
+def _pooled(numbers: Tensor, logits: Tensor, log_errors: Tensor) -> tuple[NDArray[np.float64], ...]:
+    """Over several networks: the numbers, the traits' probabilities, and the numbers' doubts.
 
     A doubt is the error which the networks expect, and their disagreement.
     """
-    answers = Batch.of([sample]).through(networks)[0].numpy().astype(float)
-    numbers, log_errors = answers[:, :count], answers[:, -count:]
-    traits = scipy.special.expit(answers[:, -count - len(TRAITS) : -count]).mean(axis=0)
-    return numbers.mean(axis=0), traits, np.exp(log_errors).mean(axis=0) + numbers.std(axis=0)
+    doubts = log_errors.exp().mean(dim=0) + numbers.std(dim=0, correction=0)
+    parts = numbers.mean(dim=0), logits.sigmoid().mean(dim=0), doubts
+    return tuple(part.double().numpy() for part in parts)
 
 
 def _voxel_points(study: Study) -> NDArray[np.float64]:

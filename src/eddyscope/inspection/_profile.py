@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from eddyscope.core._field import Field
+from eddyscope.core._population import Population
 from eddyscope.core._settings import MM
 from eddyscope.core._study import Study
 from eddyscope.inspection._features import WINDOWS, Fused
@@ -23,40 +24,55 @@ _BEYOND_ITS_END = (0.3, 0.7, 1.4)  # diffusion lengths
 _ALONG = len(_ON_THE_TRACE) + len(_BEYOND_ITS_END) - 1
 _ACROSS = 13  # bands to each side, which widen away from the trace
 _SAMPLES_ALONG, _SAMPLES_ACROSS = 4, 2  # in each band
+_USUAL_LOG_SIZES = np.array([-2.0, -3.5])  # of a profile, and of what its halves differ by
 
 PROFILE_SIZE = 2 * WINDOWS * _ALONG * 2 * _ACROSS
-SETTING_SIZE = _ALONG + 7
+SETTING_SIZE = 2 * _ALONG + 12
 
 
 def profile_of(study: Study, features: Fused, hidden: Mask, shape: Shape) -> Field:
     """At one point: the profile, turned so that `shape` descends to its right, and its setting.
 
-    That is what was out of sight, the band of frequencies, and how the crack lies under the coil.
+    That is what was out of sight on each side, the band of frequencies, how the crack lies under
+    the coil, and how much the two halves differ, which shows how rough the recording is.
     """
     diffusion = math.sqrt(study.specimen.material.diffusivity * study.excitation.pulse_s) / MM
-    half, inner = max(shape[LENGTH], 0) / 2, diffusion / 2
-    along = np.r_[np.multiply(_ON_THE_TRACE, half), half + np.multiply(_BEYOND_ITS_END, diffusion)]
-    reach = study.population.max_slant_length_mm + inner
-    across = np.geomspace(inner, reach + inner, _ACROSS + 1) - inner
-    along = _within(along, _SAMPLES_ALONG)
-    across = _within(np.r_[-across[:0:-1], across], _SAMPLES_ACROSS)
-
     angle = math.radians(ShapeCode(study.population).dip_direction(shape))
     descent = np.array([math.cos(angle), math.sin(angle)])
     trace = np.array([-descent[1], descent[0]])
-    points = shape[[X, Y]] + np.r_[along, -along][:, None, None] * trace + across[:, None] * descent
+    along, across = _stations(study.population, shape[LENGTH], diffusion)
+    points = shape[[X, Y]] + along[:, None, None] * trace + across[:, None] * descent
     images = np.concatenate([features.mean, features.trend, ~hidden[None]], dtype=np.float32)
-    bands = _at(images, study.camera.pixel(points * MM)).reshape(
+    halves = _at(images, study.camera.pixel(points * MM)).reshape(
         len(images), 2, _ALONG, _SAMPLES_ALONG, -1, _SAMPLES_ACROSS
     )
-    bands = bands.mean(axis=(1, 3, 5))
+    halves = halves.mean(axis=(3, 5))
+    bands, odd = halves.mean(axis=1), halves[:, 0] - halves[:, 1]
 
+    unseen = 1 - bands[-1].reshape(-1, _ACROSS).mean(axis=1)
+    levels = np.log([np.sqrt(np.mean(own[:WINDOWS] ** 2)) + 1e-4 for own in (bands, odd)])
     offset = (shape[[X, Y]] - study.coil.centre_mm) / (2 * diffusion)
-    place = offset @ descent, abs(offset @ trace), (shape[TURN] / UNITS[TURN]) ** 2 / 2
-    sizes = (shape[LENGTH] - CENTRES[LENGTH]) / UNITS[LENGTH], abs(shape[TILT] - 90) / UNITS[TILT]
-    setting = np.r_[1 - bands[-1].mean(axis=1), features.band, place, sizes]
+    turn, lean = shape[TURN] / UNITS[TURN], (shape[TILT] - 90) / UNITS[TILT]
+    lie = offset @ descent, abs(offset @ trace), turn**2 / 2, abs(lean)
+    # These three tell nothing on a symmetric rig.
+    signed = np.array([offset @ trace, turn, np.sign(lean)]) / 2
+    length = (shape[LENGTH] - CENTRES[LENGTH]) / UNITS[LENGTH]
+    setting = np.r_[unseen, features.band, lie, signed, length, (levels - _USUAL_LOG_SIZES) / 2]
     values = np.concatenate([bands[:-1].ravel(), setting], dtype=np.float32)
     return Field(points=shape[None, [X, Y]], values={"profile": values[None]})
+
+
+def _stations(
+    population: Population, length: float, diffusion: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Along the trace and across it, in mm. They reach past the longest slant, or a neighbour."""
+    half, inner = max(length, 0) / 2, diffusion / 2
+    along = np.r_[np.multiply(_ON_THE_TRACE, half), half + np.multiply(_BEYOND_ITS_END, diffusion)]
+    spacing = population.cluster_spacing_mm[1] if population.cluster_fraction else 0
+    reach = max(population.max_slant_length_mm, spacing) + inner
+    across = np.geomspace(inner, reach + inner, _ACROSS + 1) - inner
+    along = _within(along, _SAMPLES_ALONG)
+    return np.r_[along, -along], _within(np.r_[-across[:0:-1], across], _SAMPLES_ACROSS)
 
 
 def _within(edges: NDArray[np.float64], count: int) -> NDArray[np.float64]:

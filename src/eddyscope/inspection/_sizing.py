@@ -88,7 +88,7 @@ class Sizing:
         return [other for other in self._seen.patches if other is not patch]
 
     def is_cluster(self, patch: Patch, found: Estimate | None) -> bool:
-        """Whether the sizers say so, or it is broader than any lone crack."""
+        """Whether the networks say so, or it is broader than any lone crack."""
         slant = self._model.study.population.max_slant_length_mm
         return found is not None and (
             found.shape[CLUSTER] > 0.5
