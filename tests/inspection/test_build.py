@@ -132,7 +132,9 @@ def test_the_cards_curve_of_detection_crosses_the_threshold_where_the_contrast_d
     random = np.random.default_rng(0)
     depths = np.linspace(0.3, 3, 200)
     done = [
-        Trial(cracks=(Crack(depth_mm=own),), found=None, false_calls=0, contrast=contrast)
+        Trial(
+            cracks=(Crack(depth_mm=own),), found=None, false_calls=0, contrast=contrast, threshold=4
+        )
         for own, contrast in zip(depths, 10 * depths * random.lognormal(0, 0.2, 200), strict=True)
     ]
     scores = detection_scores(detection(done))

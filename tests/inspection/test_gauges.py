@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from eddyscope.core import Crack, Field, Sample, Study
 from eddyscope.inspection._features import WINDOWS, Fused
 from eddyscope.inspection._gauges import GAUGED, NUMBERS, Gauges, frame_of, target_of
-from eddyscope.inspection._indications import _trait
+from eddyscope.inspection._intervals import stated
 from eddyscope.inspection._learning import gauge_loss
 from eddyscope.inspection._profile import PROFILE_SIZE, SETTING_SIZE, profile_of
 from eddyscope.inspection._shape import ShapeCode
@@ -55,7 +55,7 @@ def test_a_profile_tells_opposite_turns_apart_as_a_lopsided_rig_needs():
 
 
 @pytest.mark.parametrize(
-    ("probability", "fraction", "stated"),
+    ("probability", "fraction", "answer"),
     [
         (0.14, 0.14, None),
         (0.02, 0.14, False),
@@ -65,8 +65,8 @@ def test_a_profile_tells_opposite_turns_apart_as_a_lopsided_rig_needs():
         (0, 0, None),
     ],
 )
-def test_a_trait_is_not_stated_from_its_rarity_alone(probability, fraction, stated):
-    assert _trait(probability, fraction) is stated
+def test_a_trait_is_not_stated_from_its_rarity_alone(probability, fraction, answer):
+    assert stated(probability, fraction) is answer
 
 
 @given(st.floats(20, 90), st.sampled_from([0, 180]), st.sampled_from([0, 180]))

@@ -72,6 +72,38 @@ def test_a_crack_deeper_than_any_in_training_gets_no_upper_bound(model, crack):
     assert 2.5 < low < crack.depth_mm
 
 
+def test_a_deep_crack_under_a_thin_skin_is_not_sized_as_a_scratch(model):
+    [found] = indications_of(model, Crack(depth_mm=3, dip_deg=90, cover_mm=0.1))
+    assert found.not_sized == "maybe_buried"
+
+
+def test_a_branch_that_dives_below_the_trunk_is_not_given_an_upper_bound(model):
+    branch = {"start_mm": 1, "length_mm": 2, "angle_deg": 55}
+    crack = Crack(slant_length_mm=2, dip_deg=30, width_mm=0.15, branches=[branch])
+    [found] = indications_of(model, crack)
+    assert (found.branched, found.depth_interval_mm[1]) == (True, None)
+
+
+def test_recordings_of_different_cracks_are_not_averaged(inclined, recording, sound, model):
+    [crack] = inclined.scene.cracks
+    deeper = record(simulate(Scene(cracks=[crack.model_copy(update={"depth_mm": 2.8})])))[0]
+    for other, code in [
+        (deeper, "inconsistent"),
+        (record(sound)[0], "inconsistent"),
+        (record(inclined, seed=1)[0], None),
+    ]:
+        [found] = inspect([recording, recording, other], model).indications
+        assert found.not_sized == code
+
+
+def test_stating_another_steel_does_not_make_cracks_harder_to_find(recording, model, usual):
+    rig = Rig(specimen={"material": {"relative_permeability": 100}})
+    inspection = inspect(replace(recording, rig=rig), model)
+    assert [own.code for own in inspection.warnings] == ["other_rig"]
+    [found] = inspection.indications
+    assert (found.depth_mm, found.phase_contrast_deg) == (None, usual.phase_contrast_deg)
+
+
 def test_close_neighbours_are_not_sized_as_one_crack(model):
     found = indications_of(
         model, Crack(depth_mm=1, dip_deg=45), Crack(centre_mm=(3, 0), depth_mm=2.5, dip_deg=45)

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -30,7 +31,13 @@ def compared(tmp_path, text, calls):
     (table := tmp_path / "truth.csv").write_text(text, encoding="utf-8")
     findings = {"warnings": [], "assumed": {}}
     outcomes = [
-        Outcome(file=file, verdict="", folder=Path("f"), findings=findings, indications=own)
+        Outcome(
+            file=file,
+            verdict="",
+            folder=Path("f"),
+            findings=findings,
+            indications=[replace(i, id=n) for n, i in enumerate(own, start=1)],
+        )
         if own is not None
         else Outcome(file=file, verdict="", error="cut short")
         for file, own in calls.items()
@@ -103,3 +110,11 @@ def test_the_command_checks_itself_on_a_known_crack(run, inclined, tmp_path):
     with (tmp_path / "out/notches.csv").open(encoding="utf-8-sig") as file:
         [row] = csv.DictReader(file)
     assert float(row["error_mm"]) == summary["bias_mm"] == pytest.approx(0, abs=0.2)
+
+
+def test_a_cluster_finds_all_its_notches_and_is_judged_by_the_deepest(tmp_path):
+    text = "recording,depth_mm,x_mm,y_mm\nrow,1,0,0\nrow,2.5,5,0\nrow,1,20,0\n"
+    cluster = replace(call(1, 2.4, (2.0, 3.0)), kind="cluster")
+    result = compared(tmp_path, text, {"row.h5": [cluster]})
+    assert (result.missed, result.sized, result.covered, result.false_calls) == (1, 1, 1, 0)
+    assert result.bias_mm == -0.1

@@ -29,7 +29,7 @@ _FAINT_PATTERN = 0.02
 
 
 class Suited(NamedTuple):
-    """A recording of the model's rig."""
+    """A recording whose sound steel heats as the model's does."""
 
     prepared: Prepared  # on the plan's lattice
     number: int  # of its frequency
@@ -92,9 +92,20 @@ def taken_from(model: InspectionModel, recording: Recording) -> dict[str, Any]:
 def admit(
     model: InspectionModel, plan: Plan | None, recording: Recording, prepared: Prepared
 ) -> Admitted:
-    reasons = [*_camera_differences(model, plan), *_rig_differences(model, recording, prepared)]
-    if reasons or plan is None:
-        return _other_rig(reasons)
+    """One that only states another rig may still be suited, which helps to find its cracks."""
+    stated = list(_stated_differences(model, recording))
+    measured = [*_camera_differences(model, plan), *_timing_differences(model, recording, prepared)]
+    if measured or plan is None:
+        return _other_rig(measured + stated)
+    admitted = _by_its_frames(model, plan, recording, prepared)
+    if not stated:
+        return admitted
+    return _other_rig(stated)._replace(suited=None if admitted.refusal else admitted.suited)
+
+
+def _by_its_frames(
+    model: InspectionModel, plan: Plan, recording: Recording, prepared: Prepared
+) -> Admitted:
     if reasons := list(_gaps(model, prepared)):
         message = f"The recording is incomplete: {'; '.join(reasons)}. Record it again."
         return Admitted(None, Notice("too_few_frames", message))
@@ -146,15 +157,20 @@ def _camera_differences(model: InspectionModel, plan: Plan | None) -> Iterator[s
         )
 
 
-def _rig_differences(
-    model: InspectionModel, recording: Recording, prepared: Prepared
-) -> Iterator[str]:
+def _stated_differences(model: InspectionModel, recording: Recording) -> Iterator[str]:
     study = model.study
     frequency = study.excitation.frequencies[_frequency_number(model, recording)]
     if differs(recording.frequency or frequency, frequency, study.tolerances.frequency):
         known = " or ".join(f"{khz:g}" for khz in sorted(study.excitation.frequencies_khz))
         yield f"its frequency is {(recording.frequency or 0) / 1e3:g} kHz, not {known}"
+    if recording.rig is not None:
+        yield from other_settings(recording.rig, study, study.tolerances.by_key)
 
+
+def _timing_differences(
+    model: InspectionModel, recording: Recording, prepared: Prepared
+) -> Iterator[str]:
+    study = model.study
     period, pulse = prepared.period, study.excitation.pulse_s
     if recording.pulse is not None and differs(recording.pulse, pulse):
         yield f"its pulse lasts {recording.pulse:g} s, not {pulse:g}"
@@ -162,8 +178,6 @@ def _rig_differences(
         yield f"it heats for {prepared.pulse:.3g} s, not {pulse:g}"
     if period * study.camera.fps > _LONGEST_GAP:
         yield f"it has {1 / period:.3g} frames a second, not {study.camera.fps:g}"
-    if recording.rig is not None:
-        yield from other_settings(recording.rig, study, study.tolerances.by_key)
 
 
 def _gaps(model: InspectionModel, prepared: Prepared) -> Iterator[str]:

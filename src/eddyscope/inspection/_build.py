@@ -42,7 +42,7 @@ _PARTS = {
 }
 _SOUND_SIZE_FACTOR = 0.6  # its mesh noise enters every inspection, so it gets a finer mesh
 # On two cores of a recent server, for the default camera.
-_TRAINING_MINUTES = 40
+_TRAINING_MINUTES = 45
 
 
 def build_model(

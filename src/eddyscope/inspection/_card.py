@@ -9,7 +9,6 @@ import numpy as np
 
 from eddyscope.core._files import write_text
 from eddyscope.core._settings import MM
-from eddyscope.inspection._contrast import THRESHOLD_DEG
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._pages import address_of, render
 from eddyscope.inspection._pod_fits import Curve, NoCurveError, fit_signal
@@ -23,9 +22,12 @@ _FARTHEST = math.log(10)  # from the cracks' depths, past which a curve says not
 
 
 def detection(done: Sequence[Trial]) -> tuple[Trials, Curve] | None:
-    """Phase contrast against depth, for the shallower of the lone, open cracks."""
+    """Phase contrast against depth, for the shallower of the lone, open cracks.
+
+    It is taken over each recording's own threshold, which noise and texture raise.
+    """
     pairs = [
-        (own.crack.depth / MM, max(own.contrast, 1e-3))
+        (own.crack.depth / MM, max(own.contrast / own.threshold, 1e-3))
         for own in done
         if own.cracks and own.family not in ("buried", "cluster")
     ]
@@ -33,15 +35,13 @@ def detection(done: Sequence[Trial]) -> tuple[Trials, Curve] | None:
     trials = Trials(
         sizes=depths,
         responses=np.log10(contrasts),
-        names=("depth (mm)", "log10 of the phase contrast in degrees"),
+        names=("depth (mm)", "log10 of the phase contrast over its threshold"),
         log=True,
-        threshold=math.log10(THRESHOLD_DEG),
+        threshold=0,
         censor=(-math.inf, math.inf),
     )
     try:
-        curve = fit_signal(
-            trials.x, trials.responses, threshold=math.log10(THRESHOLD_DEG), censor=trials.censor
-        )
+        curve = fit_signal(trials.x, trials.responses, threshold=0, censor=trials.censor)
     except NoCurveError:
         return None
     ends = curve.size_at(0.5), curve.bound_at(0.9)

@@ -11,9 +11,10 @@ from eddyscope.core._settings import MM
 from eddyscope.inspection import _limits, _shape
 from eddyscope.inspection._detect import Patch
 from eddyscope.inspection._findings import Indication, outward
+from eddyscope.inspection._intervals import stated
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._shape import COVER, LENGTH, LOG_DEPTH, LOG_SLANT, TILT, Shape, dip_of
-from eddyscope.inspection._sizing import SURE, Estimate
+from eddyscope.inspection._sizing import Estimate
 from eddyscope.inspection._survey import Survey
 
 
@@ -40,13 +41,17 @@ def with_sizes(
     if low[TILT] < 90 < high[TILT]:
         dips[1] = 90.0
     open_above = math.exp(low[LOG_DEPTH]) * _limits.NEAR_LIMIT < population.depth_mm[0]
-    open_below = _limits.saturates(model, shape, found.features.band, math.exp(high[LOG_DEPTH]))
+    branched = stated(shape[_shape.BRANCHED], population.branched_fraction)
+    # A branch that dives below the trunk hardly shows, and a real one can be of any length.
+    open_below = branched or _limits.saturates(
+        model, shape, found.features.band, math.exp(high[LOG_DEPTH])
+    )
 
     def reaching(measure: int) -> tuple[float, float | None]:
         least, most = outward(math.exp(low[measure]), math.exp(high[measure]), 2)
         return 0.0 if open_above else least, None if open_below else most
 
-    buried = _trait(shape[_shape.BURIED], population.buried_fraction)
+    buried = stated(shape[_shape.BURIED], population.buried_fraction)
     return replace(
         indication,
         **_place(seen.camera.pixel(model.code.ends(shape)), seen),
@@ -58,7 +63,7 @@ def with_sizes(
         buried=buried,
         cover_mm=round(max(float(shape[COVER]), 0), 2) if buried else None,
         cover_interval_mm=outward(max(low[COVER], 0), high[COVER], 2) if buried else None,
-        branched=_trait(shape[_shape.BRANCHED], population.branched_fraction),
+        branched=branched,
     )
 
 
@@ -70,18 +75,6 @@ def sizes_of(model: InspectionModel, shape: Shape) -> dict[str, Any]:
         "surface_length_mm": round(float(shape[LENGTH]), 2),
         "slant_length_mm": round(math.exp(_shape.measures_of(shape)[LOG_SLANT]), 2),
     }
-
-
-def _trait(probability: float, fraction: float) -> bool | None:
-    """None where the model is unsure, or was trained on no such crack.
-
-    It must be as sure had the trait been in half of its specimens, since rarity is no evidence.
-    """
-    if not 0 < fraction < 1:
-        return None
-    odds = probability / fraction, (1 - probability) / (1 - fraction)
-    both = probability, odds[0] / sum(odds)
-    return True if min(both) > SURE else False if max(both) < 1 - SURE else None
 
 
 def _place(trace: NDArray[np.float64], seen: Survey) -> dict[str, Any]:

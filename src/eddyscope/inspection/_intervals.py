@@ -8,6 +8,7 @@ from eddyscope.inspection._imperfections import MOST_BLUR_PX
 from eddyscope.inspection._shape import BRANCHED, BURIED, CLUSTER, LOG_DEPTH, MEASURES, Shape
 
 OPEN = "open"
+SURE = 0.85  # the probability from which a trait is stated
 
 
 class Group(Settings):
@@ -34,6 +35,18 @@ def groups_of(shape: Shape, population: Population) -> tuple[str, ...]:
     if shape[BRANCHED] > 0.5:
         return "branched", OPEN
     return "deep" if math.exp(shape[LOG_DEPTH]) > sum(population.depth_mm) / 2 else "shallow", OPEN
+
+
+def stated(probability: float, fraction: float) -> bool | None:
+    """None where the model is unsure, or was trained on no such crack.
+
+    It must be as sure had the trait been in half of its specimens, since rarity is no evidence.
+    """
+    if not 0 < fraction < 1:
+        return None
+    odds = probability / fraction, (1 - probability) / (1 - fraction)
+    both = probability, odds[0] / sum(odds)
+    return True if min(both) > SURE else False if max(both) < 1 - SURE else None
 
 
 UNCALIBRATED = Calibration(

@@ -37,6 +37,7 @@ class Trial:
     found: Indication | None  # the clearest at the cracks
     false_calls: int
     contrast: float  # the greatest over the cracks, whether it was called or not
+    threshold: float
 
     @property
     def crack(self) -> Crack:
@@ -64,11 +65,13 @@ def trial(
     seen = survey(model, recordings)
     indications = judge(model, seen, refine=refine).indications
     at = [own for own in indications if over(cracks, np.array([[own.x_mm, own.y_mm]]) * MM)[0]]
+    contrast, threshold = _contrast(seen, cracks)
     return Trial(
         cracks=cracks,
         found=next(iter(at), None),
         false_calls=len(indications) - len(at),
-        contrast=_contrast(seen, cracks),
+        contrast=contrast,
+        threshold=threshold,
     )
 
 
@@ -92,11 +95,13 @@ def over(cracks: Sequence[Crack], xy: NDArray[np.float64]) -> NDArray[np.bool_]:
     return near
 
 
-def _contrast(seen: Survey, cracks: Sequence[Crack]) -> float:
+def _contrast(seen: Survey, cracks: Sequence[Crack]) -> tuple[float, float]:
+    """The greatest over the cracks, and the threshold for a call there."""
     assert seen.camera is not None
     camera = seen.plan.lattice if seen.plan else seen.camera
-    own = seen.contrast.angle.ravel()[over(cracks, camera.pixel_centres.reshape(-1, 2))]
-    return float(np.maximum(own, -seen.contrast.lag_weight * own).max(initial=0))
+    contrast, near = seen.contrast, over(cracks, camera.pixel_centres.reshape(-1, 2))
+    signal = np.maximum(contrast.angle, -contrast.lag_weight * contrast.angle).ravel() * near
+    return float(signal.max()), float(contrast.threshold.flat[signal.argmax()])
 
 
 class ContrastCurve:

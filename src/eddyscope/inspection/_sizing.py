@@ -1,7 +1,7 @@
 """From a patch in the images to an estimate of its crack, or the reason why there is none."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.ndimage
@@ -10,22 +10,23 @@ from numpy.typing import NDArray
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection import _limits
+from eddyscope.inspection._contrast import THRESHOLD_DEG
 from eddyscope.inspection._detect import Patch
 from eddyscope.inspection._features import Fused
 from eddyscope.inspection._imperfections import MOST_BLUR_PX
-from eddyscope.inspection._intervals import Group
+from eddyscope.inspection._intervals import SURE, Group, stated
 from eddyscope.inspection._model import InspectionModel
 from eddyscope.inspection._prepare import Mask, with_rim
-from eddyscope.inspection._shape import CLUSTER, LENGTH, MEASURES, Shape
+from eddyscope.inspection._shape import BURIED, CLUSTER, LENGTH, LOG_DEPTH, MEASURES, Shape
 from eddyscope.inspection._survey import Survey
-
-SURE = 0.85  # the probability from which a trait is stated
 
 _CROWDED = 10 * MM  # between traces: nearer cracks change each other's currents and heat
 _MOST_MENDED = 0.03
 _FEW_MENDED = 3  # pixels, which even a small indication may have
 _NEIGHBOURS_FACTOR = 2.0  # intervals are calibrated on lone cracks, and widen beside others
 _CONTRAST_REACH_MM = 2.0  # beyond a crack
+_FAINT_DEG = 2 * THRESHOLD_DEG
+_ALONE_MISFIT = 2.0  # on the limit, for each of several recordings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,10 +60,13 @@ class Sizing:
     def _in_view(self, patch: Patch) -> Mask:
         return patch.moved(-self._plan.offset).region(self._hidden.shape)
 
-    def estimate(self, patch: Patch) -> Estimate | None:
-        """None outside the model's view. What is nearer to another patch is shown as sound."""
+    def estimate(self, patch: Patch, alone: Fused | None = None) -> Estimate | None:
+        """From all the recordings, or from one `alone`. None outside the model's view.
+
+        What is nearer to another patch is shown as sound.
+        """
         model, middle = self._model, patch.middle - self._plan.offset
-        region, features, excess = self._in_view(patch), self._features, self.excess
+        region, features, excess = self._in_view(patch), alone or self._features, self.excess
         if not (region.any() and np.all((middle >= 0) & (middle < region.shape))):
             return None
         others = np.zeros_like(region)
@@ -114,6 +118,8 @@ class Sizing:
             self.of_the_pixels(patch, found)
             or self._of_neighbours(patch, found)
             or self._of_the_pattern(found)
+            or self._of_a_cover(patch, found)
+            or self._of_the_recordings(patch, found)
         )
 
     def of_the_pixels(self, patch: Patch, found: Estimate) -> Notice | None:
@@ -164,8 +170,8 @@ class Sizing:
             return Notice(
                 "crowded",
                 "It looks like several cracks side by side, and unlike the rows that the model "
-                "was trained on. Build a model with such rows in its [population], or size it by "
-                "another method.",
+                "was trained on. If it lies along the current, turn the coil. Otherwise build a "
+                "model with such rows in its [population], or size it by another method.",
             )
         return None
 
@@ -188,8 +194,8 @@ class Sizing:
             return Notice(
                 "unfamiliar",
                 f"It is unlike the cracks that the model was trained on: {'; '.join(reasons)}. "
-                "Record it in the middle of the view and across the current, or build a model "
-                "with a wider [population].",
+                "If it lay off the middle of the view or along the current, record it again. "
+                "Otherwise build a model with a wider [population].",
             )
         if not explained:
             return Notice(
@@ -199,6 +205,42 @@ class Sizing:
                 "coil, or size it by another method.",
             )
         return None
+
+    def _of_a_cover(self, patch: Patch, found: Estimate) -> Notice | None:
+        fraction = self._model.study.population.buried_fraction
+        if (
+            fraction
+            and patch.contrast < _FAINT_DEG
+            and stated(found.shape[BURIED], fraction) is None
+        ):
+            return Notice(
+                "maybe_buried",
+                "It is faint: a very shallow crack, or one of any depth under a thin skin, as "
+                "grinding can leave. Size it by another method.",
+            )
+        return None
+
+    def _of_the_recordings(self, patch: Patch, found: Estimate) -> Notice | None:
+        """Several that are combined must each show the same crack."""
+        if len(self._seen.each) < 2:
+            return None
+        assert found.group is not None
+        each = [
+            replace(own, group=own.group or found.group)
+            for alone in self._seen.each
+            if (own := self.estimate(patch, alone))
+        ]
+        depths, halves = np.transpose(
+            [(own.shape[LOG_DEPTH], own.half_widths[LOG_DEPTH]) for own in each]
+        )
+        explained = max(own.misfit for own in each) <= _ALONE_MISFIT * found.group.misfit_limit
+        if explained and max(depths - halves) <= min(depths + halves):
+            return None
+        return Notice(
+            "inconsistent",
+            "The recordings do not show the same crack. Check that they are of one place, and "
+            "inspect each without --combine.",
+        )
 
 
 def _distance(first: Patch, second: Patch) -> float:

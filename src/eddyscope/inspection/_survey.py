@@ -42,6 +42,7 @@ class Survey:
     contrast: Contrast
     patches: list[Patch]
     features: Fused | None = None  # over the model's view, unless nothing may be sized
+    each: list[Fused] = field(default_factory=list)  # the same, of each recording alone
     level: float = 1.0  # the heating, over the model's
     notices: list[Notice]  # without features, the first says why
     assumed: dict[str, Any] = field(default_factory=dict)
@@ -78,8 +79,11 @@ def survey(model: InspectionModel, recordings: Sequence[Recording]) -> Survey:
             for own in shown
         ]
     )
-    images, numbers = [own.features.images for own in shown], [own.number for own in shown]
-    fused = Fused.of(images, numbers, model.study).within(~contrast.hidden[plan.view])
+
+    def fused(some: Sequence[_admission.Suited]) -> Fused:
+        images, numbers = [own.features.images for own in some], [own.number for own in some]
+        return Fused.of(images, numbers, model.study).within(~contrast.hidden[plan.view])
+
     # Counts do not tell how strong the heating was, so they get the model's own current.
     in_counts = any(recording.in_counts for recording in recordings)
     return Survey(
@@ -89,7 +93,8 @@ def survey(model: InspectionModel, recordings: Sequence[Recording]) -> Survey:
         prepared=[own.prepared for own in shown],
         contrast=contrast,
         patches=find_patches(contrast),
-        features=fused if suited else None,
+        features=fused(suited) if suited else None,
+        each=[fused([own]) for own in suited],
         level=1.0 if in_counts else float(np.mean([own.features.level for own in shown])),
         notices=refusals,
         assumed=assumed | guessed | _admission.taken_from(model, recordings[0]),

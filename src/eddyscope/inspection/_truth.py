@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PureWindowsPath
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from eddyscope.inspection._findings import Indication
 from eddyscope.inspection._index import NOTCH_SUMMARY, NOTCHES, Outcome, write_index
 
 _FOUND_WITHIN_MM = 3.0
+_IN_A_CLUSTER_MM = 10.0
 _COLUMNS = (
     *("recording", "true_depth_mm", "found", "indication", "phase_contrast_deg", "depth_mm"),
     *("depth_low_mm", "depth_high_mm", "error_mm", "covered", "not_sized"),
@@ -53,6 +54,8 @@ class Comparison:
             lines.append(
                 f"The 90% interval holds the truth for {self.covered} of the {self.sized} sized. "
                 f"Deeper than stated: {self.deeper_than_stated}."
+                + f" In {NOTCHES}, a miss has covered = 0."
+                * (self.covered < self.sized)
             )
         if self.bias_mm is not None:
             lines.append(
@@ -104,6 +107,7 @@ class Truth:
         sized = [row for row in rows if "covered" in row]
         errors = [row["error_mm"] for row in rows if "error_mm" in row]
         found = sum(row["found"] for row in rows)
+        matched = {(row["recording"], row["indication"]) for row in rows if row["found"]}
         comparison = Comparison(
             notches=len(rows),
             missed=len(rows) - found,
@@ -114,7 +118,7 @@ class Truth:
             ),
             bias_mm=round(fmean(errors), 3) if errors else None,
             mean_absolute_error_mm=round(fmean(map(abs, errors)), 3) if errors else None,
-            false_calls=sum(len(outcome.indications) for outcome in inspected) - found,
+            false_calls=sum(len(outcome.indications) for outcome in inspected) - len(matched),
             not_inspected=len(listed) - len(inspected),
         )
         write_table(folder / NOTCHES, _COLUMNS, rows)
@@ -127,7 +131,13 @@ class Truth:
         matched = _matched(notches, outcome)
         for place, notch in enumerate(notches):
             row = {"recording": outcome.file, "true_depth_mm": notch.depth_mm, "found": 0}
-            yield row | (_reading(matched[place], notch.depth_mm) if place in matched else {})
+            if (found := matched.get(place)) is None:
+                yield row
+                continue
+            # A cluster's sizes are those of its deepest crack.
+            if notch.depth_mm < max(notches[n].depth_mm for n in matched if matched[n] is found):
+                found = replace(found, depth_mm=None, not_sized="crowded")
+            yield row | _reading(found, notch.depth_mm)
 
 
 def _named(name: str, files: Sequence[PathLike]) -> list[str]:
@@ -142,7 +152,10 @@ def _named(name: str, files: Sequence[PathLike]) -> list[str]:
 
 
 def _matched(notches: Sequence[_Notch], outcome: Outcome) -> dict[int, Indication]:
-    """One indication to a notch. A notch without a place takes the clearest."""
+    """One notch to an indication, or all that a cluster takes in.
+
+    A notch without a place takes the clearest.
+    """
     found = outcome.indications
     if not (notches and found):
         return {}
@@ -158,7 +171,13 @@ def _matched(notches: Sequence[_Notch], outcome: Outcome) -> dict[int, Indicatio
     pairs = zip(
         *linear_sum_assignment(np.where(apart <= _FOUND_WITHIN_MM, apart, 1e6)), strict=True
     )
-    return {int(n): found[i] for n, i in pairs if apart[n, i] <= _FOUND_WITHIN_MM}
+    apart_from_clusters = np.where([own.kind == "cluster" for own in found], apart, np.inf)
+    in_clusters = {
+        n: found[int(own.argmin())]
+        for n, own in enumerate(apart_from_clusters)
+        if own.min() <= _IN_A_CLUSTER_MM
+    }
+    return in_clusters | {int(n): found[i] for n, i in pairs if apart[n, i] <= _FOUND_WITHIN_MM}
 
 
 def _reading(found: Indication, truth: float) -> dict[str, Any]:
