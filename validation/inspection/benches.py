@@ -75,11 +75,26 @@ class Bench:
     def with_cracks(self, family: str, cracks: Sequence[Keys]) -> "Bench":
         return replace(self, family=family, scene=Scene(**dict(self.scene) | {"cracks": cracks}))
 
+    def with_keys(self, **tables: Keys) -> "Bench":
+        parts = dict(self.scene)
+        changed = {name: dict(parts[name]) | keys for name, keys in tables.items()}
+        return replace(self, scene=Scene(**parts | changed))
+
 
 def sound_bench(
-    coil: str, centre: np.ndarray, azimuth: float, saturated: bool, random: Generator
+    coil: str,
+    centre: np.ndarray,
+    azimuth: float,
+    saturated: bool,
+    random: Generator,
+    *,
+    skins: tuple[float, float] = (0.012, 0.2),
+    wider: float = 1.0,
 ) -> Bench:
-    """Its steel has a grade's curve, and about the field that is drawn at `centre`."""
+    """Its steel has a grade's curve, and about the field that is drawn at `centre`.
+
+    The `skins` are in diffusion lengths, and the coil may be `wider` than the usual ones.
+    """
     length, grade = random.uniform(2.6, 3.4), str(random.choice(_GRADES))
     pulse, pixel = (length * MM) ** 2 / _DIFFUSIVITY, length * between(random, 0.05, 0.5)
     steel, field = (
@@ -87,8 +102,8 @@ def sound_bench(
         between(random, *(_STRONG if saturated else _WEAK)),
     )
     skin, drawn = (
-        length * MM * between(random, 0.012, 0.2),
-        _coil(coil, length, centre, azimuth, random),
+        length * MM * between(random, *skins),
+        _coil(coil, wider * length, centre, azimuth, random),
     )
     hertz = (heated_depth(steel, surface_impedance(steel, 1, np.array([field])))[0] / skin) ** 2
     rows, columns = (round(length * random.uniform(9, 12) / pixel) for _ in range(2))
@@ -204,13 +219,14 @@ def recorded(
     simulation: Simulation,
     random: Generator,
     steel: tuple[float, float] | None = None,
+    kelvin: tuple[float, float] = (3, 12),
 ) -> Recorded:
-    """With any pulse and a diffusivity of its grade, or those of `steel`, and 3 to 12 K of rise."""
+    """With any pulse and a diffusivity of its grade, or those of `steel`, and a rise in `kelvin`."""
     low, high = np.divide(GRADES[bench.grade].diffusivity, MM**2)
     pulse, diffusivity = steel or (between(random, 0.03, 2), between(random, low, high))
     scale = math.sqrt(diffusivity * MM**2 * pulse) / bench.length
     [response] = simulation.responses
-    rise = response.rise * (between(random, 3, 12) / np.quantile(response.rise.max(axis=0), 0.8))
+    rise = response.rise * (between(random, *kelvin) / np.quantile(response.rise.max(axis=0), 0.8))
     heated = replace(simulation, responses=(replace(response, rise=rise),))
     [whole] = record(heated, seed=int(random.integers(2**31)))
     assert whole.times is not None and whole.pixel_size is not None

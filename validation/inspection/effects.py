@@ -18,7 +18,7 @@ from eddyscope.core._magnetisation import MU_0
 from eddyscope.core._progress import silent
 from eddyscope.core._settings import MM
 from eddyscope.inspection import InspectionModel, load_inspection_model
-from eddyscope.inspection.building._any_rig import SLOTS_IN
+from eddyscope.inspection.building._any_rig import is_ideal
 from eddyscope.inspection.building._build import Build
 from eddyscope.inspection.building._fitting import fit_regressor, schedules
 from eddyscope.inspection.building._plan import plan_for
@@ -34,13 +34,13 @@ _OPENING = 1 / 2000  # of the diffusion length: 1.5 µm at 3 mm
 @dataclass(frozen=True)
 class _Ideal(Build):
     def numbers(self, part: str) -> list[int]:
-        return [number for number in super().numbers(part) if number % SLOTS_IN == 0]
+        return [*filter(is_ideal, super().numbers(part))]
 
 
 def _trained_on_ideal_slots(folder: Path) -> InspectionModel:
     build, model = _Ideal(plan_for(None, None), folder, silent), load_inspection_model(folder)
     torch.manual_seed(0)
-    networks, schedule = Networks(model.sizes), schedules(1 / SLOTS_IN, 0)["regressor"][1]
+    networks, schedule = Networks(model.sizes), schedules(1 / 3, 0)["regressor"][1]
     sets = build.examples("training"), build.examples("validation")
     fit_regressor(networks.regressor, *sets, schedule, folder / "ideal.safetensors", silent)
     return build.calibrated(replace(model, weights=networks.as_bytes()))

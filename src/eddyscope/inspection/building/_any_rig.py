@@ -49,7 +49,8 @@ _FAMILIES = "lone", "branched", "cluster", "buried", "sound", "field"
 _LARGE_SLOTS = _Stratum((0.56, 0.23, 0.15, 0.03, 0.03, 0), _insulated, 360 * MM**2, 4, "standard")
 _SLOTS = _Stratum((0.72, 0.2, 0.065, 0.015, 0, 0), _insulated, 170 * MM**2, 4)
 _REAL = _Stratum((0.75, 0.15, 0.045, 0.01, 0, 0.045), drawn_real, 190 * MM**2, 3)
-SLOTS_IN, _LARGE_IN = 3, 4  # one in so many
+_FIELD = _Stratum((0, 0, 0, 0, 0, 1), drawn_real, math.inf, 4)
+_FIELDS_IN, _SLOTS_IN, _LARGE_IN = 12, 3, 4  # one in so many
 _TRIES = 500
 _BLOCK_MM = 120, 120, 30
 _LONGEST_SLANT_MM = 13.0
@@ -61,20 +62,29 @@ _AT_THE_CRACK = np.array([(0, 0, 0), (3, 0, 0), (-3, 0, 0), (0, 3, 0), (0, -3, 0
 _CURVES = (0.3, 1), (0.5, 0.75), (0.7, 1.02), (1, 0.92), (1.4, 0.7), (2, 0.95), (3.2, 0.8)
 
 
-def drawn_specimen(seed: int, number: int) -> StepRequest:
-    """Each of the scene's frequencies has a coil of its own.
+def _stratum(number: int) -> tuple[_Stratum, list[int]]:
+    """Of a specimen, with its stream of random numbers.
 
-    One specimen in three is the ideal case of insulated slots in linear steel, and one in four of
-    those is of any size and on the standard mesh. Accuracy grows with the count of shapes above
-    all, so the rest are small and on a draft mesh.
+    One in twelve is a field. Of the others, one in three is the ideal case of insulated slots in
+    linear steel, and one in four of those is of any size and on the standard mesh. Accuracy grows
+    with the count of shapes above all, so the rest are small and on a draft mesh.
     """
-    ideal, real = divmod(number, SLOTS_IN)
+    fields, place = divmod(number, _FIELDS_IN)
+    if place == _FIELDS_IN - 1:
+        return _FIELD, [fields, 6]
+    ideal, real = divmod(number - fields, _SLOTS_IN)
     if real:
-        stratum, stream = _REAL, [number, 5]
-    elif ideal % _LARGE_IN:
-        stratum, stream = _SLOTS, [ideal, 4]
-    else:
-        stratum, stream = _LARGE_SLOTS, [ideal // _LARGE_IN, 3]
+        return _REAL, [number - fields, 5]
+    return (_SLOTS, [ideal, 4]) if ideal % _LARGE_IN else (_LARGE_SLOTS, [ideal // _LARGE_IN, 3])
+
+
+def is_ideal(number: int) -> bool:
+    return _stratum(number)[0].drawn is _insulated
+
+
+def drawn_specimen(seed: int, number: int) -> StepRequest:
+    """Each of the scene's frequencies has a coil of its own."""
+    stratum, stream = _stratum(number)
     random = np.random.default_rng([seed, *stream])
     cracks = _cracks(str(random.choice(_FAMILIES, p=stratum.shares)), stratum, random)
     steel = Material(relative_permeability=between(random, 20, 500))
@@ -87,7 +97,7 @@ def drawn_specimen(seed: int, number: int) -> StepRequest:
     least, commonest, greatest = map(math.log, _FIELDS)
     fields = np.exp(random.triangular(least, commonest, greatest, stratum.coils))
     at_one_hertz = np.full(stratum.coils, steel.skin_depth(1))
-    if real and random.random() > _LINEAR:
+    if not is_ideal(number) and random.random() > _LINEAR:
         harder, stronger = _CURVES[random.integers(len(_CURVES))]
         steel = Material(bh_curve=CARBON_STEEL.stretched(field=harder, flux=stronger))
         at_one_hertz = heated_depth(steel, surface_impedance(steel, 1, fields))
