@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from eddyscope.core import Camera, Crack, InputError, Recording, Rig, Scene
 from eddyscope.inspection import inspect, write_report
 from eddyscope.inspection.preprocessing import _prepare
-from eddyscope.inspection.preprocessing._course import half_space_rise
-from eddyscope.inspection.preprocessing._excitation import step_rise
+from eddyscope.inspection.preprocessing._course import half_space_rise, step_rise
 from eddyscope.inspection.preprocessing._lattice import Lattice
 from eddyscope.inspection.preprocessing._prepare import prepare
 from eddyscope.simulation import record, simulate

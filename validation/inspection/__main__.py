@@ -11,7 +11,6 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,7 @@ from eddyscope.inspection import (
     load_inspection_model,
 )
 from eddyscope.inspection.building._scores import score_of_cracks
+from validation.inspection import claims
 from validation.inspection.benches import (
     COILS,
     Bench,
@@ -36,8 +36,15 @@ from validation.inspection.benches import (
     solved,
 )
 from validation.inspection.disturbances import DISTURBANCES
+from validation.inspection.faint_benches import drawn_faint, drawn_sound
+from validation.inspection.field_benches import drawn_field
+from validation.inspection.fields import head_checks
+from validation.inspection.heatings import heatings
+from validation.inspection.moving import Passing, drawn_scan
 from validation.inspection.results import Result, Solved, inspected, result_of, table
+from validation.inspection.scans import scans
 
+_PARTS = "cracks", "notches", "fields", "heatings", "scans", "clear", "decisions"
 _GROUPS: dict[str, Callable[[Result], bool]] = {
     "All": lambda r: True,
     "Lone and unbranched, 0.3 to 1.3 L": lambda r: r.plain,
@@ -107,12 +114,6 @@ def accuracy(model: InspectionModel, cracked: Solved, seed: int) -> list[Result]
     return stated
 
 
-def false_calls(model: InspectionModel, sound: Solved, seed: int) -> None:
-    random = np.random.default_rng([seed, 2])
-    calls = [inspected(model, b, recorded(b, s, random)).false_calls for b, s in 2 * sound]
-    print(f"\n{sum(calls)} calls in {len(calls)} recordings of sound steel.")
-
-
 def disturbed(model: InspectionModel, results: Sequence[Result], seed: int) -> None:
     random = np.random.default_rng([seed, 3])
     print(
@@ -177,30 +178,44 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="keeps the solved benches")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--seed", type=int, default=4)
-    parser.add_argument("--cracks", type=int, default=440)
-    parser.add_argument("--sound", type=int, default=50, help="rigs, each recorded twice")
-    parser.add_argument("--notched", type=int, default=4, help="rigs with reference notches")
-    parser.add_argument("--disturbed", type=int, default=20)
-    parser.add_argument("--refined", type=int, default=16)
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--share", type=float, default=1, help="of the usual counts")
     parser.add_argument("--workers", type=int)
     given = parser.parse_args()
     model, seed = load_inspection_model(given.model), given.seed
 
+    def numbers(usual: int) -> range:
+        return range(math.ceil(given.share * usual))
+
     def kept(name: str, benches: Sequence[Bench]) -> Solved:
         return list(solved(benches, given.work / f"{name}{seed}", given.workers))
 
-    drawn = partial(drawn_bench, seed)
-    stated = accuracy(model, kept("cracks", [drawn(n) for n in range(given.cracks)]), seed)
-    false_calls(model, kept("sound", [drawn(n, sound=True) for n in range(given.sound)]), seed)
-    plain = [r for r in stated if r.plain and r.sized and not r.touching]
-    plain = [r for r in plain if r.found and not r.found.partly_seen]
-    if given.disturbed:
-        disturbed(model, plain[: given.disturbed], seed)
-    if given.notched:
-        rigs = [kept(f"notched{n}-", notched_benches(seed, n)) for n in range(given.notched)]
-        notches(model, rigs, seed)
-    if given.refined:
-        refined(model, plain[: given.refined])
+    def drawn(name: str, draw: Callable[[int, int], Bench], usual: int) -> Solved:
+        return kept(name, [draw(seed, number) for number in numbers(usual)])
+
+    if "cracks" in given.only:
+        stated = accuracy(model, drawn("cracks", drawn_bench, 440), seed)
+        plain = [r for r in stated if r.plain and r.sized and not r.touching]
+        plain = [r for r in plain if r.found and not r.found.partly_seen]
+        disturbed(model, plain[: len(numbers(20))], seed)
+        refined(model, plain[: len(numbers(16))])
+    if "notches" in given.only:
+        notches(model, [kept(f"notched{n}-", notched_benches(seed, n)) for n in numbers(4)], seed)
+    if "fields" in given.only:
+        fields = [drawn_field(seed, number) for number in numbers(100)]
+        done = {id(b): s for b, s in kept("fields", [field.bench for field in fields])}
+        head_checks(model, [(f, done[id(f.bench)]) for f in fields if id(f.bench) in done], seed)
+    if "heatings" in given.only:
+        heatings(model, len(numbers(50)), seed)
+    if "scans" in given.only:
+        paths = [given.work / f"scans{seed}" / f"{number:04d}.npy" for number in numbers(14)]
+        scans(model, (Passing.solved(drawn_scan(seed, n), p) for n, p in enumerate(paths)), seed)
+    if "clear" in given.only:
+        claims.faint_cracks(model, drawn("faint", drawn_faint, 150), seed)
+        claims.sound_parts(model, drawn("clean", drawn_sound, 51), seed)
+        claims.even_heating(model)
+    if "decisions" in given.only:
+        claims.decisions(model, drawn("cracks", drawn_bench, 440), seed)
 
 
 if __name__ == "__main__":

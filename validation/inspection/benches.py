@@ -130,16 +130,16 @@ def sound_bench(
     return Bench(Scene.model_validate(keys), "sound", coil, grade, skin, saturated)
 
 
-def drawn_bench(seed: int, number: int, *, sound: bool = False) -> Bench:
+def drawn_bench(seed: int, number: int) -> Bench:
     """The crack lies anywhere near the middle of the view, up to 60° from square to the current."""
-    random, coil = np.random.default_rng([seed, number, sound]), COILS[number % len(COILS)]
+    random, coil = np.random.default_rng([seed, number, 0]), COILS[number % len(COILS)]
     # These follow Halton's sequence, so that each group has its share exactly.
     _, kind, opening = (halton(number + 1) + np.random.default_rng(seed).random(3)) % 1
     family = list(FAMILIES)[np.searchsorted(np.cumsum([*FAMILIES.values()]), kind)]
     azimuth, centre = random.uniform(0, 360), random.uniform(-4.5, 4.5, 2)
     bench = sound_bench(coil, centre, azimuth, random.random() < _SATURATED, random)
     length = bench.length / MM
-    while not sound:
+    while True:
         place = {"centre_mm": tuple(centre), "dip_direction_deg": azimuth + random.uniform(-60, 60)}
         with suppress(ValidationError):
             cracks = slots(family, length, place, random)
@@ -155,7 +155,6 @@ def drawn_bench(seed: int, number: int, *, sound: bool = False) -> Bench:
                 for crack in cracked.scene.cracks
             ):
                 return cracked
-    return bench
 
 
 def notched_benches(seed: int, number: int) -> list[Bench]:
@@ -221,7 +220,7 @@ def recorded(
     steel: tuple[float, float] | None = None,
     kelvin: tuple[float, float] = (3, 12),
 ) -> Recorded:
-    """With any pulse and a diffusivity of its grade, or those of `steel`, and a rise in `kelvin`."""
+    """With any pulse and a diffusivity of its grade, or those of `steel`."""
     low, high = np.divide(GRADES[bench.grade].diffusivity, MM**2)
     pulse, diffusivity = steel or (between(random, 0.03, 2), between(random, low, high))
     scale = math.sqrt(diffusivity * MM**2 * pulse) / bench.length

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import scipy.ndimage
+import scipy.signal
 
 from eddyscope.core import Camera, Landmark, Recording
 from eddyscope.core._field import Floats
@@ -52,11 +53,49 @@ def dropped_frames(recording: Recording, random: np.random.Generator) -> Recordi
     return replace(recording, frames=recording.frames[:][kept], times=times - times[0])
 
 
-def stripe(recording: Recording, random: np.random.Generator) -> Recording:
-    """Four pixels wide, with sharp edges, at any place and angle."""
+def _across(recording: Recording, random: np.random.Generator) -> Floats:
+    """Each pixel's distance from a line at any place and angle, in pixels and with a sign."""
     rows, columns = np.indices(shape := recording.frames.shape[1:])
     angle, (row, column) = random.uniform(0, math.pi), random.uniform(0.3, 0.7, 2) * shape
-    across = (rows - row) * math.cos(angle) + (columns - column) * math.sin(angle)
+    return (rows - row) * math.cos(angle) + (columns - column) * math.sin(angle)
+
+
+def _band(distances: Floats, half: float) -> Floats:
+    """The share of each pixel that a band covers."""
+    return (half + 0.5 - np.abs(distances)).clip(0, 1)
+
+
+def grinding_marks(recording: Recording, random: np.random.Generator) -> Recording:
+    """Even stripes of emissivity all over the view, 3 to 12 pixels apart."""
+    waves = np.sin(2 * np.pi * _across(recording, random) / random.uniform(3, 12))
+    cold = _cold(recording)
+    return replace(recording, frames=cold + (recording.frames[:] - cold) * (1 + 0.25 * waves))
+
+
+def paint(recording: Recording, random: np.random.Generator) -> Recording:
+    """A line that is 1.3 to 3 times as bright as the steel, and lags by 1 to 6% of a pulse."""
+    cold, lag = _cold(recording), random.uniform(0.01, 0.06) * recording.frames.shape[0] / 2
+    rise, kept = recording.frames[:] - cold, lag / (1 + lag)
+    coat = random.uniform(1.3, 3) * scipy.signal.lfilter([1 - kept], [1, -kept], rise, axis=0)
+    share = _band(_across(recording, random), random.uniform(0.7, 0.08 * rise.shape[1] + 1))
+    return replace(recording, frames=cold + rise + share * (coat - rise))
+
+
+def warm_coil(recording: Recording, random: np.random.Generator) -> Recording:
+    """Across the view. It warms evenly during the pulse, by 0.3 to 5 times the steel's rise."""
+    frames, cold = recording.frames[:], _cold(recording)
+    curve = frames.mean(axis=(1, 2)) - cold
+    first, last = int(np.argmax(curve > 0.05 * curve.max())) - 1, int(np.argmax(curve))
+    ramp = np.interp(np.arange(len(curve)), [first, last], [0, curve.max()])
+    copper = cold + math.exp(random.uniform(-1.2, 1.6)) * ramp[:, None, None]
+    share = _band(_across(recording, random), random.uniform(0.04, 0.1) * frames.shape[1] + 1)
+    copper = random.normal(copper, _noise(recording), frames.shape)
+    return replace(recording, frames=frames + share * (copper - frames))
+
+
+def stripe(recording: Recording, random: np.random.Generator) -> Recording:
+    """Four pixels wide, with sharp edges, at any place and angle."""
+    across = _across(recording, random)
     cold = _cold(recording)
     frames = cold + (recording.frames[:] - cold) * np.where(np.abs(across) < 2, 1.5, 1)
     return replace(recording, frames=frames)

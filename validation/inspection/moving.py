@@ -123,7 +123,7 @@ class Passing:
         return np.tensordot(self._steps(times) - self._steps(times - pulse), rise, 1)
 
     def moving(self, speed: float, times: np.ndarray) -> np.ndarray:
-        """With the coil at x = speed × time."""
+        """With the coil at x = speed times time."""
         passed = self.places / speed
         fine = np.linspace(passed[0], passed[-1], 24 * len(passed))
         shares = scipy.interpolate.CubicSpline(passed, np.eye(len(passed)))(fine)
@@ -145,12 +145,12 @@ class Scanned:
 def scanned(passing: Passing, speed_mm_s: float, random: Generator, texture: float) -> Scanned:
     """The part moves to the left. Its emissivity varies by `texture`, in patches of a few pixels.
 
-    The faster the scan, the smaller the coil and the cracks: the coil is 3 to 6 diffusion lengths
-    of its own dwell wide at 10 mm/s, and 7 to 14 at 100.
+    The faster the scan, the smaller the coil and the cracks: the diffusion length of the dwell
+    is 3.6 of the scene's millimetres at 10 mm/s, and 2.2 at 100.
     """
     scene, width = passing.request.scene, passing.width
     alpha, real = scene.specimen.material.diffusivity, random.uniform(10.5, 14) * MM**2
-    length = 4.4 * MM * (speed_mm_s / 10) ** -0.3
+    length = 3.6 * MM * (speed_mm_s / 10) ** -0.22
     dwell = length**2 / alpha
     speed = width / dwell
     scale = speed * real / alpha / (speed_mm_s * MM)

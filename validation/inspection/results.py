@@ -11,8 +11,8 @@ from eddyscope.core._settings import MM
 from eddyscope.inspection import (
     Indication,
     InspectionModel,
+    inspect,
 )
-from eddyscope.inspection._inspect import examined
 from eddyscope.inspection.building._scores import Trial, TrueSizes, score_of_cracks
 from eddyscope.inspection.preprocessing._settle import InspectionOptions
 from validation.inspection.benches import (
@@ -85,11 +85,10 @@ def inspected(
     rig: Any = None,
     **options: Unpack[InspectionOptions],
 ) -> Result:
-    judged = examined([taken.recording], model, rig, options).judged
-    return result_of(bench, taken, [each.indication for each in judged])
+    return result_of(bench, taken, inspect(taken.recording, model, rig=rig, **options).indications)
 
 
-def row(name: str, results: Sequence[Result]) -> None:
+def _row(name: str, results: Sequence[Result]) -> list[object]:
     scores = score_of_cracks(results)
     cells = [name, len(results), sum(result.sized for result in results)]
     if depth := scores["depth_mm"]:
@@ -98,10 +97,14 @@ def row(name: str, results: Sequence[Result]) -> None:
         cells += [f"{scores['dip_deg']['mean_absolute_error']:.1f}°"]
         keys = "coverage", "mean_relative_width", "open_ended"
         cells += [f"{depth[key]:.0%}" if key in depth else "" for key in keys]
-    print("| " + " | ".join(map(str, cells)) + " |")
+    return cells
+
+
+def print_table(header: str, rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n| {header} |\n|" + "---|" * (header.count("|") + 1))
+    for cells in rows:
+        print("| " + " | ".join(map(str, cells)) + " |")
 
 
 def table(title: str, rows: Iterable[tuple[str, Sequence[Result]]]) -> None:
-    print(f"\n| {title} | {_HEADER} |\n|" + "---|" * 10)
-    for name, results in rows:
-        row(name, results)
+    print_table(f"{title} | {_HEADER}", (_row(*pair) for pair in rows))

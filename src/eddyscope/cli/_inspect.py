@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from eddyscope.cli._options import (
-    CurrentDirection,
     Diffusivity,
     Json,
     Material,
@@ -17,7 +16,12 @@ from eddyscope.cli._output import complain, print_json, showing_progress, warn
 from eddyscope.cli._recording_flags import with_recording_flags
 
 if TYPE_CHECKING:
-    from eddyscope.inspection import Outcome
+    from eddyscope.inspection import Indication, Outcome
+
+
+_Particular = Annotated[
+    str | None, Option(metavar="TEXT", rich_help_panel="Printed on the report as they are written")
+]
 
 
 @with_recording_flags
@@ -30,13 +34,45 @@ def inspect(
     model: ModelFolder = None,
     material: Material = None,
     diffusivity_mm2_s: Diffusivity = None,
-    current_direction_deg: CurrentDirection = None,
+    current_direction_deg: Annotated[
+        list[float] | None,
+        Option(
+            metavar="D",
+            help="Of the eddy currents, counter-clockwise from the columns' direction. With "
+            "--combine, give it once for each recording.",
+        ),
+    ] = None,
+    speed_mm_s: Annotated[
+        float | None, Option(metavar="V", help="Of a scan. By default, from the part's texture.")
+    ] = None,
+    scan_direction_deg: Annotated[
+        float | None, Option(metavar="D", help="In which a scanned part moves through the view.")
+    ] = None,
+    region: Annotated[
+        str | None,
+        Option(metavar="AREA", help="Inspect only these rows and columns, as in 10:40,5:60."),
+    ] = None,
+    mask: Annotated[
+        list[str] | None,
+        Option(metavar="AREA", help="Leave these out, or what is white in a picture. Repeatable."),
+    ] = None,
+    reject_depth_mm: Annotated[
+        float | None, Option(metavar="X", help="The limit, for accept, reject or review.")
+    ] = None,
+    pdf: Annotated[bool, Option("--pdf", help="Write each report as a PDF to sign, too.")] = False,
+    part: _Particular = None,
+    place: _Particular = None,
+    procedure: _Particular = None,
+    equipment: _Particular = None,
+    inspector: _Particular = None,
+    date: _Particular = None,
     truth: Annotated[
         Path | None,
         Option(metavar="TABLE", help="The known depths of reference notches, to check against."),
     ] = None,
     combine: Annotated[
-        bool, Option("--combine", help="The recordings are one place at several frequencies.")
+        bool,
+        Option("--combine", help="The recordings are one place, with other coils or frequencies."),
     ] = False,
     refine: Annotated[
         bool, Option("--refine", help="Fit the simulator to each crack, in up to four solves.")
@@ -73,6 +109,18 @@ def inspect(
             material=material,
             diffusivity_mm2_s=diffusivity_mm2_s,
             current_direction_deg=current_direction_deg,
+            speed_mm_s=speed_mm_s,
+            scan_direction_deg=scan_direction_deg,
+            region=region,
+            masks=mask,
+            reject_depth_mm=reject_depth_mm,
+            pdf=pdf,
+            part=part,
+            place=place,
+            procedure=procedure,
+            equipment=equipment,
+            inspector=inspector,
+            date=date,
             **options,
         )
     check = None if known is None else known.compare(outcomes, out)
@@ -92,6 +140,7 @@ def inspect(
             continue
         print(f"{outcome.file}: {outcome.verdict}")
         _print_indications(outcome)
+        _print_claims(outcome.findings)
     if as_json:
         entries = [
             {
@@ -110,6 +159,8 @@ def inspect(
         for line in check.in_words if check else ():
             print(line)
         print(f"Report: {folders[0] / 'report.html' if len(outcomes) == 1 else out / 'index.html'}")
+        if pdf and len(outcomes) == 1:
+            print(f"To sign: {folders[0] / 'report.pdf'}")
     if any(outcome.error for outcome in outcomes):
         raise Exit(2)
 
@@ -129,9 +180,30 @@ def _print_indications(outcome: "Outcome") -> None:
         if found.surface_length_mm:
             sizes.append(f"length {found.length_in_words} mm")
         form = f"; {found.form_in_words}" if found.form_in_words else ""
-        place = f"row {found.row:.0f}, column {found.column:.0f}"
-        print(f"  {found.id}. {place}: {', '.join(sizes)}{form}")
+        print(f"  {found.id}. {_place(found)}: {', '.join(sizes)}{form}")
+        if found.kind == "field":
+            pockets = f". Pocket length {found.slant_in_words} mm" * (not found.not_sized)
+            print(f"     {found.field_in_words}{pockets}.")
         for note in (found.message, found.costliest_unknown_message):
             if note and note not in said:
                 said.add(note)
                 print(f"     {note}")
+
+
+def _place(found: "Indication") -> str:
+    if found.position_mm is not None:
+        return f"at {found.position_mm:.1f} mm"
+    return f"row {found.row:.0f}, column {found.column:.0f}"
+
+
+def _print_claims(findings: dict[str, Any]) -> None:
+    from eddyscope.inspection._findings import indication_of
+
+    for suspect in map(indication_of, findings["suspects"]):
+        print(f"  Suspect {suspect.id}, {_place(suspect)}: it shows, but is under the threshold.")
+    doubt = findings["inconclusive_message"]
+    if doubt and doubt not in [warning["message"] for warning in findings["warnings"]]:
+        print(f"  {doubt}")
+    print(f"  {findings['coverage']['message']}")
+    if findings["decision"]:
+        print(f"  {findings['decision'].upper()}. {findings['decision_message']}")

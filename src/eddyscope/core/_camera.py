@@ -83,6 +83,13 @@ class Camera(Settings):
         row, column = (self.rows - 1) / 2 - offset[..., 1], (self.columns - 1) / 2 + offset[..., 0]
         return np.stack([row, column], axis=-1)
 
+    def direction(self, degrees: float, at: NDArray[np.float64]) -> float:
+        """One in the frame at this (row, column), as radians counter-clockwise from +x."""
+        angle = math.radians(degrees)
+        ends = np.array([at, at + 1e-2 * np.array([-math.sin(angle), math.cos(angle)])])
+        x, y = np.diff(self.position(*ends.T), axis=0)[0]
+        return math.atan2(y, x)
+
     @property
     def pixel_centres(self) -> NDArray[np.float64]:
         """Shape (rows, columns, 2)."""

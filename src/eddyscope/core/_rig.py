@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from eddyscope.core._camera import Camera
 from eddyscope.core._coil import Coil
-from eddyscope.core._known import Known
+from eddyscope.core._known import Known, Particulars
 from eddyscope.core._material import Material, material_named
 from eddyscope.core._settings import (
     MM,
@@ -87,6 +87,7 @@ class Rig(SettingsFile):
     excitation: Excitation = Excitation()
     camera: Camera = Camera()
     inspection: Known | None = None
+    report: Particulars | None = None
 
     @model_validator(mode="after")
     def _sees_the_specimen(self) -> Self:

@@ -37,14 +37,14 @@ def _rising(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
-def _beside_its_file(path: Path, info: ValidationInfo) -> Path:
+def beside_its_file(path: Path, info: ValidationInfo) -> Path:
     folder = (info.context or {}).get("folder")
     return path if folder is None else (folder / path.expanduser()).absolute()
 
 
 Rising = AfterValidator(_rising)
 # In a settings file, a relative path starts from that file's folder.
-FilePath = Annotated[Path, AfterValidator(_beside_its_file)]
+FilePath = Annotated[Path, AfterValidator(beside_its_file)]
 
 
 class Settings(BaseModel):

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from eddyscope.inspection._batch import inspect_files
-    from eddyscope.inspection._findings import Indication, Inspection
-    from eddyscope.inspection._index import Outcome
+    from eddyscope.inspection._findings import Coverage, FieldCrack, Indication, Inspection
     from eddyscope.inspection._inspect import inspect
+    from eddyscope.inspection._outcome import Outcome
     from eddyscope.inspection._truth import Comparison, Truth
     from eddyscope.inspection.building._build import build_model
     from eddyscope.inspection.calibration._notches import BenchCalibration, calibrate_bench
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 __all__ = [
     "BenchCalibration",
     "Comparison",
+    "Coverage",
+    "FieldCrack",
     "FittedValue",
     "Indication",
     "Inspection",
@@ -46,8 +48,8 @@ __all__ = [
 # Each is imported when it is first used, since training and statistics take seconds to import.
 _MODULES = {
     "_batch": ["inspect_files"],
-    "_findings": ["Indication", "Inspection"],
-    "_index": ["Outcome"],
+    "_findings": ["Coverage", "FieldCrack", "Indication", "Inspection"],
+    "_outcome": ["Outcome"],
     "_inspect": ["inspect"],
     "sizing._model": ["InspectionModel", "load_inspection_model"],
     "_truth": ["Comparison", "Truth"],

@@ -15,10 +15,12 @@ from eddyscope.core._files import PathLike, digest_of_path
 from eddyscope.core._folders import locked
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._rig import Rig
-from eddyscope.inspection._index import Outcome, check_replaceable, write_index
+from eddyscope.inspection._index import check_replaceable, write_index
 from eddyscope.inspection._inspect import inspect_place
+from eddyscope.inspection._outcome import Outcome
 from eddyscope.inspection._results import Inspected, Place, Results, real_paths
-from eddyscope.inspection.preprocessing._settle import InspectionOptions, known_of
+from eddyscope.inspection.preprocessing._region import pictures_in
+from eddyscope.inspection.preprocessing._settle import InspectionOptions, known_of, particulars_of
 from eddyscope.inspection.report._report import report_files
 from eddyscope.inspection.sizing._model import InspectionModel, load_inspection_model
 from eddyscope.jobs._child import in_words
@@ -43,6 +45,8 @@ class _Work:
     rig: Rig | None
     options: InspectionOptions
     refine: bool
+    pdf: bool
+    masks: list[str]  # the digests of their pictures
 
 
 def inspect_files(
@@ -53,6 +57,7 @@ def inspect_files(
     model: InspectionModel | None = None,
     combine: bool = False,
     refine: bool = False,
+    pdf: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -60,7 +65,8 @@ def inspect_files(
 ) -> list[Outcome]:
     """Inspect each file into its own folder under `out`, and write the index and the table.
 
-    With `combine`, the files are one place at several frequencies. The options are those of
+    With `combine`, the files are one place, at several frequencies or directions of the coil.
+    `pdf` writes each report as a PDF too. The options are those of
     `inspect`, and override the keys that `rig` sets. The index lists earlier runs'
     reports too, and one that the same file, settings and model have already made is not made
     again. A cluster's workers must see the files.
@@ -69,8 +75,10 @@ def inspect_files(
     named = [tuple(names)] if combine and names else [(name,) for name in names]
     first: dict[Place, Place] = {}  # a file may be named twice
     places = [first.setdefault(tuple(real_paths(place)), place) for place in named]
-    work = _Work(load_inspection_model() if model is None else model, rig, options, refine)
-    known_of(options)
+    known = known_of(options, rig)
+    particulars_of(options, rig)
+    masks = [digest_of_path(picture) for picture in pictures_in(known)]
+    work = _Work(model or load_inspection_model(), rig, options, refine, pdf, masks)
     check_replaceable(folder)
     with locked(folder):
         results, done = Results(folder, [*first.values()]), dict[Place, Outcome]()
@@ -135,7 +143,9 @@ def _inspected(work: _Work, job: _Job) -> Inspected:
     pairs = zip(inspection.inputs, digests.result(), strict=True)
     inputs = [entry | {"sha256": digest} for entry, digest in pairs]
     inspection = replace(inspection, inputs=inputs, fingerprint=fingerprint)
-    return Inspected(digests.result(), fingerprint, inspection.findings(), report_files(inspection))
+    return Inspected(
+        digests.result(), fingerprint, inspection.findings(), report_files(inspection, pdf=work.pdf)
+    )
 
 
 def _outcome(results: Results, place: Place, inspected: Inspected | Exception) -> Outcome:
@@ -164,4 +174,5 @@ def _fingerprint(work: _Work, files: Place, digests: Sequence[str]) -> str:
     model = work.model.identity
     names = [Path(file).name for file in files]  # without their folders, which may move
     parts = [eddyscope.__version__, names, digests, model, rig, options, work.refine]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+    parts += [work.pdf, work.masks]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]

@@ -1,7 +1,7 @@
 """What an inspection yields."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,38 @@ OPEN_PART = (
     "what lies below is not seen."
 )
 
-_HARMLESS = {"dropped_frames"}  # warnings that hide no crack
+BLIND_DEG = 40  # to each side of the current, within which a trace is not covered
+
+# Why a result is inconclusive, where its code does not say it plainly.
+_DOUBTS = {
+    "": "no indication was found, and no coverage was stated",
+    "pixel_size": "the size of a pixel is not known",
+    "not_heated": "too little of the view is heated steel",
+    "too_faint": "the heating is too faint to show cracks",
+    "lossy": "the frames were compressed with loss",
+    "late_start": "the heating began unseen",
+    "other_material": "the model is for another class of metal",
+    "saturated": "the view runs past the camera's range",
+    "contradiction": "the settings contradict each other",
+    "coarse_pixels": "the pixels are too coarse",
+    "vibration": "the view shakes",
+    "unsteady_power": "the power is not steady",
+    "thick_skin": "the skin is too thick",
+    "motion": "the part or the camera moves",
+}
+
+Trace = tuple[tuple[float, float], tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class FieldCrack:
+    """One crack of a field. Its depth is that of the deepest within half a diffusion length."""
+
+    position_mm: float | None  # along the row from its first crack, or along a scanned part
+    trace_px: Trace
+    depth_mm: float | None
+    depth_interval_mm: tuple[float, float | None] | None
+    not_sized: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,16 +60,17 @@ class Indication:
     its whole length, the current crosses, and all below is hidden. `no_upper_end` says why an
     interval is "deeper than".
 
-    A cluster has the sizes of its deepest crack. `buried`, `branched` and `faces_touch` are None
-    where the model cannot tell. A crack that runs out of sight has no upper end to its surface
-    length, and its other sizes are those of the part that shows.
+    A cluster has the sizes of its deepest crack. So has a field, whose slant length is the length
+    of its pockets, and which has the keys from `count` on. `buried`, `branched` and `faces_touch`
+    are None where the model cannot tell. A crack that runs out of sight has no upper end to its
+    surface length, and its other sizes are those of the part that shows.
     """
 
     id: int
     kind: str = "crack"
     row: float
     column: float
-    trace_px: tuple[tuple[float, float], tuple[float, float]]
+    trace_px: Trace
     x_mm: float | None
     y_mm: float | None
     signal_to_noise: float
@@ -65,6 +97,17 @@ class Indication:
     costliest_unknown_message: str | None = None
     not_sized: str | None = None
     not_sized_message: str | None = None
+    position_mm: float | None = None  # along a scanned part
+    count: int | None = None
+    spacing_mm: float | None = None
+    spacing_interval_mm: tuple[float, float] | None = None
+    extent_mm: float | None = None
+    extent_interval_mm: tuple[float, float] | None = None
+    skew_deg: float | None = None
+    skew_interval_deg: tuple[float, float] | None = None
+    skew_from: str | None = None
+    outline_px: tuple[tuple[float, float], ...] | None = None
+    cracks: tuple[FieldCrack, ...] | None = None
 
     @property
     def depth_in_words(self) -> str:
@@ -84,6 +127,22 @@ class Indication:
         return (self.surface_length_interval_mm or (0, 0))[1] is None
 
     @property
+    def sized_whole(self) -> bool:
+        return not self.partly_seen and not any(crack.not_sized for crack in self.cracks or ())
+
+    @property
+    def field_in_words(self) -> str:
+        if self.spacing_mm is None:
+            return f"{self.count} cracks"
+        spacing = in_words(self.spacing_mm, self.spacing_interval_mm, digits=2)
+        extent = in_words(self.extent_mm, self.extent_interval_mm, digits=1)
+        skew = in_words(self.skew_deg, self.skew_interval_deg, digits=0)
+        return (
+            f"{self.count} cracks, {spacing} mm apart over {extent} mm, with a skew of {skew} deg "
+            f"from square to the {self.skew_from}"
+        )
+
+    @property
     def slant_in_words(self) -> str:
         return in_words(self.slant_length_mm, self.slant_length_interval_mm, digits=1)
 
@@ -93,6 +152,8 @@ class Indication:
         cover = in_words(self.cover_mm, self.cover_interval_mm, digits=1)
         words = [
             {"cluster": "cluster" if self.not_sized else "deepest of a cluster"}.get(self.kind),
+            f"deepest of a field of {self.count}" if self.count and not self.not_sized else None,
+            f"a field of {self.count}" if self.count and self.not_sized else None,
             {True: f"buried under {cover} mm", False: "surface-breaking", None: None}[self.buried],
             {True: "branched", False: "unbranched", None: None}[self.branched],
             "faces touch" if self.faces_touch else None,
@@ -130,7 +191,7 @@ def in_words(
     least, most = outward(low, low if high is None else high, digits)
     if high is None:
         return f"{more} than {least:.{digits}f}"
-    return f"{value:.{digits}f} ({least:.{digits}f} to {most:.{digits}f})"
+    return f"{round(value or 0, digits) + 0.0:.{digits}f} ({least:.{digits}f} to {most:.{digits}f})"
 
 
 def indication_of(entry: dict[str, Any]) -> Indication:
@@ -139,15 +200,82 @@ def indication_of(entry: dict[str, Any]) -> Indication:
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value
 
-    return Indication(**{key: frozen(value) for key, value in entry.items()})
+    def keys(stored: dict[str, Any]) -> dict[str, Any]:
+        return {key: frozen(value) for key, value in stored.items()}
+
+    cracks = entry.get("cracks") and tuple(FieldCrack(**keys(crack)) for crack in entry["cracks"])
+    return Indication(**keys(entry | {"cracks": cracks}))
 
 
-def verdict_of(indications: Sequence[Indication], codes: Collection[str]) -> str:
-    """`codes` are those of the warnings."""
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """Where, and of which cracks, "none was found" means that there is none.
+
+    Directions are those of a crack's trace, counter-clockwise from the columns' direction. They
+    are None where that of the current is not known.
+    """
+
+    share: float
+    share_of: str  # the view, the region or the scan
+    area_mm2: float
+    smallest_depth_mm: float | None
+    smallest_length_mm: float | None
+    directions_not_covered_deg: tuple[tuple[int, int], ...] | None
+    buried_cracks_covered: bool = False
+
+    @property
+    def message(self) -> str:
+        if self.smallest_depth_mm is None:
+            return "Nothing is covered: no crack can be ruled out anywhere."
+        blind = self.directions_not_covered_deg
+        if blind is None:
+            turned = (
+                "One unknown direction is not covered: that of the current, and "
+                f"{BLIND_DEG} deg to each side of it."
+            )
+        elif blind:
+            turned = "Traces that run at {} to {} deg, near the current, are not covered.".format(
+                *blind[0]
+            )
+        else:
+            turned = "Every direction is covered."
+        return (
+            f"Covered: {self.share:.0%} of the {self.share_of} ({self.area_mm2:.0f} mm²), for "
+            f"cracks that are open at least {self.smallest_depth_mm:g} mm deep and "
+            f"{self.smallest_length_mm:g} mm long, if the camera is in focus. {turned} Buried "
+            "cracks are not covered."
+        )
+
+
+def result_in(findings: Mapping[str, Any]) -> str:
+    """Findings from before coverage was stated claim no `clear`."""
+    return str(
+        findings.get("result") or ("indications" if findings["indications"] else "inconclusive")
+    )
+
+
+def verdict_of(findings: Mapping[str, Any], indications: Sequence[Indication]) -> str:
+    if (result := result_in(findings)) == "indications":
+        return _of_indications(indications)
+    if result == "inconclusive":
+        why = _DOUBTS.get(code := findings.get("inconclusive") or "", code.replace("_", " "))
+        return f"Inconclusive: {why}"
+    coverage, suspects = findings["coverage"], len(findings["suspects"])
+    return (
+        f"Clear over {coverage['share']:.0%} of the {coverage['share_of']}, of cracks from "
+        f"{coverage['smallest_depth_mm']:g} mm deep"
+    ) + f", beside {suspects} suspect{'s' * (suspects > 1)}" * bool(suspects)
+
+
+def _of_indications(indications: Sequence[Indication]) -> str:
     count = len(indications)
-    if not count:
-        return "No indication found" + ", but cracks may be missed" * bool(set(codes) - _HARMLESS)
     verdict = f"{count} indication{'s' * (count > 1)}"
+    if fields := [found for found in indications if found.kind == "field"]:
+        apart = f" {fields[0].spacing_mm:.1f} mm apart" if fields[0].spacing_mm else ""
+        one = f"a field of {fields[0].count} cracks{apart}"
+        verdict += (
+            f", {'among them ' * (count > 1)}{f'{len(fields)} fields' if fields[1:] else one}"
+        )
     sized = [(i.depth_mm, i.depth_interval_mm) for i in indications if i.depth_interval_mm]
     if not sized:
         return f"{verdict}, not sized"
@@ -155,7 +283,7 @@ def verdict_of(indications: Sequence[Indication], codes: Collection[str]) -> str
     depth, (low, high) = max(sized, key=lambda entry: (entry[1][1] is None, entry[0]))
     if len(sized) < count:
         verdict += f", {count - len(sized)} not sized; of the rest, the deepest open part is"
-    elif count > 1:
+    elif count > 1 or fields:
         verdict += "; the deepest open part is"
     elif indications[0].kind == "cluster":
         verdict += "; a cluster, whose deepest open part is"
@@ -170,29 +298,54 @@ def verdict_of(indications: Sequence[Indication], codes: Collection[str]) -> str
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
-    """The findings on one place. `source` is None unless a crack is sized."""
+    """The findings on one place, or on one scan.
+
+    `doubt` is why the recording cannot call the part clear. `decision` is None without a
+    `reject_depth_mm`, and `source` unless a lone crack is sized in a still recording.
+    """
 
     inputs: list[dict[str, Any]]
     model: dict[str, Any]
     assumed: dict[str, Any]
     warnings: list[Notice]
     indications: list[Indication]
+    suspects: list[Indication]
+    coverage: Coverage
+    doubt: Notice | None
+    reject_depth_mm: float | None
+    decision: str | None
+    decision_message: str | None
+    particulars: dict[str, str | None]
     source: Field | None
     _evidence: "Evidence"
     fingerprint: str | None = None  # of the files and the settings, by which a batch resumes
 
     def findings(self) -> dict[str, Any]:
         """The content of `findings.json`."""
+        doubt = None if self.indications else self.doubt
         return {
             "format_version": FORMAT_VERSION,
+            "result": self.result,
+            "inconclusive": doubt and doubt.code,
+            "inconclusive_message": doubt and doubt.message,
+            "coverage": asdict(self.coverage) | {"message": self.coverage.message},
+            "reject_depth_mm": self.reject_depth_mm,
+            "decision": self.decision,
+            "decision_message": self.decision_message,
+            "report": self.particulars,
             "inputs": self.inputs,
             "model": self.model,
             "assumed": self.assumed,
             "warnings": [notice.as_json() for notice in self.warnings],
             "indications": [asdict(indication) for indication in self.indications],
+            "suspects": [asdict(suspect) for suspect in self.suspects],
             "fingerprint": self.fingerprint,
         }
 
     @property
+    def result(self) -> str:
+        return "indications" if self.indications else "inconclusive" if self.doubt else "clear"
+
+    @property
     def verdict(self) -> str:
-        return verdict_of(self.indications, [notice.code for notice in self.warnings])
+        return verdict_of(self.findings(), self.indications)

@@ -1,42 +1,34 @@
-"""One place, from frames to findings: settle the settings, prepare, detect, size and check."""
+"""From frames to findings: settle the settings, examine a place or a scan, and state the result."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._files import PathLike
+from eddyscope.core._known import PIXEL_TOLERANCE
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Rig
 from eddyscope.core._settings import MM
-from eddyscope.core._simulation import Notice
 from eddyscope.formats._reading import read_as_stored
 from eddyscope.inspection import _warnings
+from eddyscope.inspection._claims import coverage_of, decision_on, shortfall
+from eddyscope.inspection._fields import deepest_of, field_of
 from eddyscope.inspection._findings import Inspection
-from eddyscope.inspection.detection._contrast import contrast_of
-from eddyscope.inspection.detection._flash import after_a_flash
-from eddyscope.inspection.detection._survey import Survey, survey
-from eddyscope.inspection.preprocessing._prepare import Prepared, prepare
-from eddyscope.inspection.preprocessing._settle import InspectionOptions, Settled, settle
-from eddyscope.inspection.preprocessing._take import Take, take_of
-from eddyscope.inspection.report._evidence import Fitted, evidence_of, sources_of
-from eddyscope.inspection.sizing._judge import Judged, judge, with_sizes
+from eddyscope.inspection._gathered import Found, Gathered
+from eddyscope.inspection._scanned import inspect_scan
+from eddyscope.inspection._still import inspect_still
+from eddyscope.inspection.preprocessing._settle import (
+    InspectionOptions,
+    Settled,
+    particulars_of,
+    settle,
+)
+from eddyscope.inspection.scanning._motion import velocity_of
 from eddyscope.inspection.sizing._model import InspectionModel, load_inspection_model
 from eddyscope.jobs._reading import read_isolated
-
-
-@dataclass(frozen=True)
-class Examined:
-    """The recordings of one place, and what was made of them."""
-
-    settled: list[Settled]
-    prepared: list[Prepared]
-    seen: Survey
-    judged: list[Judged]
-    refusals: list[Notice | None]  # of each recording
 
 
 def inspect(
@@ -47,36 +39,50 @@ def inspect(
     refine: bool = False,
     **options: Unpack[InspectionOptions],
 ) -> Inspection:
-    """Find the cracks, and size those that can be sized.
+    """Find the cracks, size those that can be sized, and say what was covered.
 
-    Several recordings are one place at several frequencies. The options are the flags of the
-    command, such as `pixel_mm`, `material` and `diffusivity_mm2_s`, and override `rig`. `refine`
-    fits the simulator to each sized crack, in up to four solves.
+    Several recordings are one place, at several frequencies or directions of the coil. The options
+    are the flags of the command, such as `pixel_mm`, `material` and `reject_depth_mm`, and override
+    `rig`. `refine` fits the simulator to each sized crack, in up to four solves.
     """
     model = load_inspection_model() if model is None else model
     recordings = [recording] if isinstance(recording, Recording) else recording
-    place = examined(recordings, model, rig, options)
-    judged, fits, notices = _refined(place.judged) if refine else (place.judged, {}, [])
-    sources, source = sources_of(judged, place.settled[0].recording.in_counts)
+    if not recordings:
+        raise InputError("There is nothing to inspect.\nName at least one recording.")
+    settled = settle(recordings, rig, options, built_for=model.built_for)
+    particulars, known = particulars_of(options, rig), settled[0].known
+    gathered = _gathered(model, settled, refine)
+    scanned = gathered.inputs[0]["excitation"] == "scan"
+
+    found = [
+        *(_field(row, gathered, settled[0], scanned) for row in gathered.rows),
+        *gathered.cracks,
+    ]
+    found.sort(key=lambda each: each.indication.position_mm or -each.indication.signal_to_noise)
+    indications = [replace(each, id=n) for n, (each, _) in enumerate(found, start=1)]
+    suspects = [replace(each, id=n) for n, each in enumerate(gathered.suspects, start=1)]
+    whole = "region" if settled[0].excluded.any() else "scan" if scanned else "view"
+    coverage = coverage_of(gathered.tally, gathered.directions, whole)
+    decision = reason = None
+    if limit := known.reject_depth_mm:
+        decision, reason = decision_on(limit, indications, suspects, gathered.tally, gathered.doubt)
+    sized = any(each.depth_mm for each in indications)
     return Inspection(
-        inputs=[
-            _described(model, *parts, place.seen)
-            for parts in zip(place.settled, place.prepared, place.seen.takes, strict=True)
-        ],
+        inputs=gathered.inputs,
         model=model.identity | _warnings.track_record(model),
-        assumed={key: value for each in place.settled for key, value in each.assumed.items()},
-        warnings=[
-            *_refusals_as_warnings(place),
-            *_warnings.of_the_view(place.seen, place.prepared),
-            *notices,
-            *_warnings.of_the_steel(judged),
-            *(_warnings.of_the_model(model) if source else ()),
-            *dict.fromkeys(notice for take in place.seen.takes for notice in take.notices),
-        ],
-        indications=[each.indication for each in judged],
-        source=source,
-        _evidence=evidence_of(
-            place.seen, place.prepared[0], place.settled[0].recording.rise_unit, sources, fits
+        assumed={key: value for each in settled for key, value in each.assumed.items()},
+        warnings=[*gathered.warnings, *(_warnings.of_the_model(model) if sized else ())],
+        indications=indications,
+        suspects=suspects,
+        coverage=coverage,
+        doubt=gathered.doubt or shortfall(coverage, gathered.hidden),
+        reject_depth_mm=limit,
+        decision=decision,
+        decision_message=reason,
+        particulars=particulars.model_dump(),
+        source=gathered.source,
+        _evidence=replace(
+            gathered.evidence, details={n: d for n, (_, d) in enumerate(found, start=1) if d}
         ),
     )
 
@@ -93,98 +99,24 @@ def inspect_place(
     return inspect(recordings, model, rig=rig, refine=refine, **options)
 
 
-def examined(
-    recordings: Sequence[Recording],
-    model: InspectionModel,
-    rig: Rig | None,
-    options: InspectionOptions,
-) -> Examined:
-    settled = settle(recordings, rig, options, built_for=model.built_for)
-    _check_one_place([each.recording for each in settled])
-    prepared = [prepare(each.recording) for each in settled]
-    usual = _usual_diffusivity(model, settled[0])
-    takes = [take_of(settled[0], prepared[0], usual)]
-    for pair in zip(settled[1:], prepared[1:], strict=True):
-        takes.append(take_of(*pair, usual, takes[0].lattice))
-    seen = survey(
-        takes,
-        [
-            after_a_flash(frames, take.lattice, take.course.hidden)
-            if frames.is_flash
-            else contrast_of(take.course)
-            for frames, take in zip(prepared, takes, strict=True)
-        ],
-    )
-    return Examined(settled, prepared, seen, *judge(model, seen))
-
-
-def _usual_diffusivity(model: InspectionModel, settled: Settled) -> float:
-    """Cracks are looked for at one scale, whichever of the model's steels is stated."""
-    low, high = model.scope.diffusivity_under(settled.accounts[:1])
-    stated, (least, most) = math.sqrt(low * high), model.scope.diffusivity
-    return model.scope.usual_diffusivity if 0.9 * least < stated < 1.1 * most else stated
-
-
-def _refined(judged: Sequence[Judged]) -> tuple[list[Judged], dict[int, Fitted], list[Notice]]:
-    from eddyscope.inspection.sizing._refine import refined
-
-    results, fits, notices = list(judged), {}, []
-    for place, each in enumerate(judged):
-        if each.reading is None or each.sizes is None:
+def _gathered(model: InspectionModel, settled: Sequence[Settled], refine: bool) -> Gathered:
+    for each in settled:
+        velocity = velocity_of(each.recording, each.excluded)
+        if velocity is None and each.known.speed_mm_s is None:
             continue
-        number = each.indication.id
-        if isinstance(fit := refined(each.reading, each.sizes), str):
-            message = f"Indication {number} {fit}, so it keeps the regressor's answer."
-            notices.append(Notice("not_refined", message))
-            continue
-        indication = with_sizes(each.indication, fit.sizes, each.reading.take)
-        indication = replace(indication, refinement=fit.findings)
-        results[place] = replace(each, indication=indication, sizes=fit.sizes)
-        fits[number] = Fitted(fit.measured, fit.fitted)
-    return results, fits, notices
-
-
-def _refusals_as_warnings(place: Examined) -> list[Notice]:
-    named = len(place.settled) > 1
-    return [
-        Notice(why.code, f"{each.recording.name} is left out of the sizing. " * named + why.message)
-        for each, why in zip(place.settled, place.refusals, strict=True)
-        if why is not None and why not in each.notices
-    ]
-
-
-def _described(
-    model: InspectionModel, settled: Settled, prepared: Prepared, take: Take, seen: Survey
-) -> dict[str, Any]:
-    recording = settled.recording
-    assert recording.times is not None
-    diffusivity = np.array(model.scope.diffusivity_under(take.accounts))
-    return {
-        "file": recording.name,
-        **dict(zip(["frames", "rows", "columns"], recording.frames.shape, strict=True)),
-        "fps": round(float(1 / np.median(np.diff(recording.times))), 3),
-        "pixel_mm": recording.pixel_size and round(recording.pixel_size / MM, 6),
-        "frequency_khz": recording.frequency and recording.frequency / 1e3,
-        "pulse_start_s": round(prepared.start, 4),
-        "pulse_s": round(prepared.pulse, 4),
-        "switches_s": prepared.excitation.switches.round(4).tolist(),
-        "diffusivity_mm2_s": (diffusivity / MM**2).round(2).tolist(),
-        "diffusion_length_mm": (np.sqrt(diffusivity * prepared.pulse) / MM).round(2).tolist(),
-        "noise": float(f"{prepared.noise:.3g}"),
-        "noise_unit": recording.rise_unit,
-        "threshold_deg": float(f"{seen.contrast.usual_threshold:.2g}"),
-    }
-
-
-def _check_one_place(recordings: Sequence[Recording]) -> None:
-    if not recordings:
-        raise InputError("There is nothing to inspect.\nName at least one recording.")
-    first, *others = recordings
-    for recording in others:
-        if recording.frames.shape[1:] != first.frames.shape[1:] or not np.isclose(
-            (recording.pixel_size or 0) / MM, (first.pixel_size or 0) / MM, rtol=1e-3
-        ):
+        if len(settled) > 1:
             raise InputError(
-                f"{recording.name} and {first.name} differ in their pixels, so they are not one "
-                "place.\nLeave out --combine."
+                f"{each.recording.name} is a scan, and scans cannot be combined.\n"
+                "Leave out --combine."
             )
+        return inspect_scan(model, each, velocity, refine=refine)
+    return inspect_still(model, settled, refine=refine)
+
+
+def _field(row: Sequence[Found], gathered: Gathered, settled: Settled, scanned: bool) -> Found:
+    cracks, camera = [each.indication for each in row], gathered.evidence.camera
+    traces = np.moveaxis(np.array([crack.trace_px for crack in cracks]), -1, 0)
+    ends = None if camera is None else camera.position(*traces) / MM
+    stated = settled.accounts[0].pixel_tolerance
+    field = field_of(cracks, ends, PIXEL_TOLERANCE if stated is None else stated, scanned=scanned)
+    return Found(field, row[deepest_of(cracks)].detail)

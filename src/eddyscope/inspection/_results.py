@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eddyscope.core._ownership import EARLIER
-from eddyscope.inspection._index import CHECK, OWN_NAMES, Outcome, reports_in, written_by_us
+from eddyscope.inspection._index import CHECK, OWN_NAMES, reports_in, written_by_us
+from eddyscope.inspection._outcome import Outcome
 from eddyscope.inspection.report._report import REPORT, publish_report
 
 Place = tuple[str, ...]  # the files of one inspection, as they were named

@@ -20,14 +20,8 @@ from eddyscope.core._settings import MM
 from eddyscope.core._versioned import write_json
 from eddyscope.formats._table import Table, read_table, write_table
 from eddyscope.inspection._findings import Indication
-from eddyscope.inspection._index import (
-    CHECK,
-    NOTCH_SUMMARY,
-    NOTCHES,
-    Outcome,
-    write_index,
-    written_by_us,
-)
+from eddyscope.inspection._index import CHECK, NOTCH_SUMMARY, NOTCHES, write_index, written_by_us
+from eddyscope.inspection._outcome import Outcome
 
 _log = logging.getLogger(__name__)
 

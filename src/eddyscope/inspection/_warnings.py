@@ -1,13 +1,15 @@
 """What limits trust in an inspection, short of a refusal."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from eddyscope.core._simulation import Notice
-from eddyscope.inspection.detection._contrast import least_threshold
+from eddyscope.inspection.detection._contrast import THRESHOLD_DEG, dilution
 from eddyscope.inspection.detection._survey import Survey
+from eddyscope.inspection.preprocessing._course import grown
 from eddyscope.inspection.preprocessing._prepare import Prepared
 from eddyscope.inspection.sizing._judge import Judged
 from eddyscope.inspection.sizing._model import InspectionModel
@@ -21,9 +23,10 @@ _LEAST_COVERAGE = 0.8  # of 90% intervals
 
 
 def of_the_view(seen: Survey, prepared: Sequence[Prepared]) -> Iterator[Notice]:
-    contrast, take = seen.contrast, seen.takes[0]
-    usual = least_threshold(contrast.reach)
-    raised = (contrast.threshold > _RAISED * usual) & ~contrast.hidden
+    contrast, take = seen.contrast, seen.take
+    usual = THRESHOLD_DEG * dilution(contrast.reach)
+    explained = grown(seen.fields, 3 * contrast.reach) | grown(contrast.marks, 2) | contrast.hidden
+    raised = (contrast.threshold > _RAISED * usual) & ~explained
     if raised.mean() > _MOST_RAISED or raised.sum() > _MOST_RAISED_AREA * contrast.reach**2:
         cause = (
             "weak heating"
@@ -36,7 +39,7 @@ def of_the_view(seen: Survey, prepared: Sequence[Prepared]) -> Iterator[Notice]:
             f"from {usual:.2g}° to about {np.median(contrast.threshold[raised]):.1f}° of phase "
             "contrast. Cracks may be missed there.",
         )
-    hidden = max(each.hidden.mean() for each in prepared)
+    hidden = max((each.hidden & ~grown(each.unseen, 3)).mean() for each in prepared)
     if (
         hidden > _MOST_HIDDEN
         or hidden * contrast.hidden.size > _MOST_HIDDEN_AREA * contrast.reach**2
@@ -48,6 +51,12 @@ def of_the_view(seen: Survey, prepared: Sequence[Prepared]) -> Iterator[Notice]:
         )
     if seen.edges.any():
         yield Notice("edge", "An edge of the part is in view. A faint crack on it may be missed.")
+    if (marks := contrast.marks & ~grown(seen.taken, contrast.reach)).sum() > contrast.reach**2:
+        yield Notice(
+            "marks",
+            f"Paint or another coat lies on about {_percent(marks.mean())} of the view. It is no "
+            "crack, and a faint one under it or beside it may be missed.",
+        )
     if take.coil.any():
         yield Notice(
             "warm_coil",
@@ -79,6 +88,24 @@ def of_the_steel(judged: Sequence[Judged]) -> Iterator[Notice]:
             "interval holds for any ferritic steel too. Check the material, the pixel size and "
             "the frame rate.",
         )
+
+
+def of_what_one_misses(surveys: Sequence[Survey], cracks: Sequence[Judged]) -> Iterator[Notice]:
+    """Only another direction of the coil explains why a recording misses a plain crack."""
+    for crack, seen in product(cracks, surveys):
+        one, other = (each.take.accounts[0].current_direction for each in (crack.seen, seen))
+        if (
+            one is not None
+            and one == other
+            and crack.patch.contrast > 3 * seen.contrast.threshold[*crack.patch.peak]
+            and not (seen.taken | seen.contrast.hidden)[*crack.patch.pixels.T].any()
+        ):
+            yield Notice(
+                "inconsistent",
+                "One recording shows a crack plainly, and another with the same direction of the "
+                "current shows nothing there. Check that they are of one place.",
+            )
+            return
 
 
 def track_record(model: InspectionModel) -> dict[str, Any]:

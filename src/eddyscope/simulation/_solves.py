@@ -55,19 +55,21 @@ class Solve:
     permeabilities: Array  # of a linear steel whose impedance is as large
     saturations: Array  # the field over that at the knee of the curve, and at least 1
 
-    def pulsed(self, load: int, length: float, weights: Array, ages: Array) -> NDArray[np.float32]:
-        """Weighted sums of frames, under pulses whose diffusion length is `length`.
+    def stepped(self, length: float, ages: Array) -> Array:
+        """Shape (ages, times): the weights that give the response to a step from those solved.
 
-        `ages` (frames, switches) are the times since each switch on and off, in pulses. Past the
-        last time that was solved, a pattern goes on fading as one over the root of the time.
+        Ages are in pulses whose diffusion length is `length`. Past the last time that was solved, a
+        pattern goes on fading as one over the root of the time.
         """
         knots = np.log(self.spreads)
         spline = scipy.interpolate.make_interp_spline(knots, np.eye(len(knots)))
         places = np.log((ages * length**2).clip(self.spreads[0]))
         beyond = -2 * np.expm1((knots[-1] - places).clip(max=0) / 2)
         steps = spline(places.clip(max=knots[-1])) + beyond[..., None] * spline(knots[-1], nu=1)
-        courses = np.resize([1, -1], ages.shape[1]) @ (steps * np.sqrt(ages.clip(0))[..., None])
-        return np.tensordot((weights @ courses).astype("f4"), self.rise[load].astype("f4"), 1)
+        return np.asarray(steps * np.sqrt(ages.clip(0))[..., None])
+
+    def summed(self, load: int, weights: Array) -> NDArray[np.float32]:
+        return np.tensordot(weights.astype("f4"), self.rise[load].astype("f4"), 1)
 
     def seen(
         self, images: NDArray[np.float32], places: Array, pixel: float, blur: float

@@ -19,9 +19,9 @@ from eddyscope.core._scene import Scene, touching
 from eddyscope.core._settings import MM
 from eddyscope.inspection.building._coils import drawn_coil
 from eddyscope.inspection.building._real_cracks import drawn_real
-from eddyscope.inspection.building._sightings import FEWEST_IN_A_FIELD
 from eddyscope.inspection.building._slots import Keys, drawn_slots
 from eddyscope.inspection.building._views import between
+from eddyscope.inspection.detection._rows import FEWEST_IN_A_ROW
 from eddyscope.simulation._solves import request_for
 from eddyscope.simulation._steps import StepRequest
 from eddyscope.simulation.electromagnetics._skin import (
@@ -127,11 +127,7 @@ def _cracks(family: str, stratum: _Stratum, random: Generator) -> list[Crack]:
             limbs = [(crack, limb) for crack in cracks for limb in crack.limbs]
             face = sum(crack.surface_length * limb.length for crack, limb in limbs)
             if (
-                (
-                    len(cracks) >= FEWEST_IN_A_FIELD
-                    if family == "field"
-                    else face < stratum.most_face
-                )
+                (len(cracks) >= FEWEST_IN_A_ROW if family == "field" else face < stratum.most_face)
                 and all(
                     max(1.2 * limb.width, 0.25 * MM) < limb.length < _LONGEST_SLANT_MM * MM
                     and limb.length < 2 * crack.surface_length

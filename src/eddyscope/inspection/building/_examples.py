@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eddyscope.inspection.building._sightings import Viewing, sightings
+from eddyscope.inspection.detection._rows import FEWEST_IN_A_ROW
 from eddyscope.inspection.sizing._limits import LEAST_SEEN
 from eddyscope.simulation._solves import read_solve
 
 _JOLT = 0.03  # diffusion lengths
 _LEAST_SEEN = LEAST_SEEN - 0.1  # a little less than is sized
+_OF_A_FIELD = 6  # cracks that are read in one view
 _SOURCES = 5  # of each specimen
 
 
@@ -39,11 +41,15 @@ def viewed(path: Path, viewing: Viewing, seed: tuple[int, ...], views: int) -> b
     """The file of one specimen's examples.
 
     Each sighting is read twice, with other knowledge, and the second time in a frame that is
-    jolted a little.
+    jolted a little. A field has many in each view, and gets half as many views.
     """
     random = np.random.default_rng(seed)
     rows: dict[str, list[object]] = {field.name: [] for field in fields(Examples)}
-    for sighting in sightings(read_solve(path), viewing, random, views):
+    solve = read_solve(path)
+    found = sightings(solve, viewing, random, views // (1 + (len(solve.cracks) >= FEWEST_IN_A_ROW)))
+    for sighting in (
+        each[n] for each in found for n in random.permutation(len(each))[:_OF_A_FIELD]
+    ):
         course, detected = sighting.view.course, sighting.detected
         across, along, turn, longer = random.normal(0, _JOLT * course.reach, 4)
         half = detected.half_length
@@ -56,7 +62,7 @@ def viewed(path: Path, viewing: Viewing, seed: tuple[int, ...], views: int) -> b
             rows["bands"].append(profile.bands.astype(np.float16))
             rows["circumstances"].append(profile.circumstances(frame, known))
             rows["answers"].append(sighting.answers(frame, known.reach, pixel))
-            wanted = len(rows["sources"]) < _SOURCES and sighting.patch is not None
+            wanted = len(rows["sources"]) < _SOURCES and not sighting.patch.in_a_row
             rows["with_source"].append(frame is detected and wanted)
             if rows["with_source"][-1]:
                 rows["sources"].append(sighting.source(frame, known.reach).clip(0, 20).astype("f2"))

@@ -13,9 +13,12 @@ from eddyscope.core._crack import Crack
 from eddyscope.core._known import PIXEL_TOLERANCE, WIDEST_PIXEL_TOLERANCE
 from eddyscope.core._settings import MM
 from eddyscope.inspection.building._views import View, between, drawn_view
+from eddyscope.inspection.detection._contrast import contrast_of
 from eddyscope.inspection.detection._patches import Patch
-from eddyscope.inspection.detection._survey import Survey, survey
+from eddyscope.inspection.detection._rows import FEWEST_IN_A_ROW
+from eddyscope.inspection.detection._survey import Survey, survey, survey_with
 from eddyscope.inspection.preprocessing._course import Images, Mask
+from eddyscope.inspection.preprocessing._take import Take
 from eddyscope.inspection.sizing._estimate import LEAST_SPREAD
 from eddyscope.inspection.sizing._frame import Frame
 from eddyscope.inspection.sizing._profile import ACROSS, Knowledge, Profile, along_bands, profile_of
@@ -23,9 +26,7 @@ from eddyscope.inspection.sizing._source import LAYERS, SOURCE_UNIT, level_aroun
 from eddyscope.simulation._solves import Solve, sampled
 
 _MOST_PATCHES = 3  # of one view
-FEWEST_IN_A_FIELD, _MEMBERS = 4, 5  # cracks, and those that are read in one view
 _NONE = 0.01 * MM  # a depth
-_CLOSEST = 2.2  # pixels between the cracks of a field that can be told apart
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,19 @@ class Viewing:
     def view(self, solve: Solve, load: int, random: Generator, roughness: float) -> View:
         length = between(random, *self.lengths)
         usual = length * math.exp(self.spread * _towards_the_ends(random))
-        return drawn_view(solve, load, length, usual, random, roughness)
+        spacing, cracks = None, solve.cracks
+        if len(cracks) >= FEWEST_IN_A_ROW:
+            spacing = np.ptp([c.centre @ cracks[0].axes[0] for c in cracks]) / (len(cracks) - 1)
+        return drawn_view(solve, load, length, usual, random, roughness, spacing)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sighting:
     view: View
     seen: Survey
-    patch: Patch | None  # None for a member of a field
+    patch: Patch
     detected: Frame
     apart: Mask
-    breadth: float
     cracks: tuple[Crack, ...]  # those that the patch takes in
     frame: Frame  # of the part that shows of the one that is nearest to the patch's trace
     deepest: Crack
@@ -56,8 +59,7 @@ class Sighting:
     slant: float  # of the trunk there
 
     def profile(self, frame: Frame, reach: float) -> Profile:
-        course, member = self.view.course, self.patch is None
-        return profile_of(course, frame, reach, self.apart, self.breadth, member=member)
+        return profile_of(self.view.course, frame, reach, self.apart, self.patch)
 
     def knowledge(self, viewing: Viewing, random: Generator) -> tuple[Knowledge, float]:
         """Some true facts, each as a range that holds the truth, and the pixel size as stated."""
@@ -130,16 +132,24 @@ def _towards_the_ends(random: Generator) -> float:
     return math.sin(random.uniform(-math.pi / 2, math.pi / 2)) * 1.05
 
 
-def sightings(solve: Solve, viewing: Viewing, random: Generator, views: int) -> Iterator[Sighting]:
-    """In so many views, from clean to rough, of its loads in turn. A view may show none."""
+def sightings(
+    solve: Solve, viewing: Viewing, random: Generator, views: int
+) -> Iterator[list[Sighting]]:
+    """In so many views, from clean to rough, of its loads in turn.
+
+    Each list is one indication: a crack, a cluster, or the cracks of a field.
+    """
     for load in (np.arange(views) % len(solve.rise)).tolist() if solve.cracks else ():
         view = viewing.view(solve, load, random, float(np.clip(random.uniform(-0.6, 1.3), 0, 1)))
-        seen = survey([view.take])
-        yield from filter(
-            None, (sighted(view, seen, p) for p in seen.patches[:_MOST_PATCHES] if not p.blurred)
-        )
-        if len(solve.cracks) >= FEWEST_IN_A_FIELD:
-            yield from _members(view, seen, random)
+        seen = surveyed(view.take, solve)
+        lone = (sighted(view, seen, p) for p in seen.patches[:_MOST_PATCHES] if not p.blurred)
+        yield from filter(None, [*([each] for each in lone if each), members(view, seen)])
+
+
+def surveyed(take: Take, solve: Solve) -> Survey:
+    """Fields are looked for only where there may be one, which saves time."""
+    few = len(solve.cracks) < FEWEST_IN_A_ROW
+    return survey_with(take, contrast_of(take.course)) if few else survey(take)
 
 
 class _Shown(NamedTuple):
@@ -181,6 +191,29 @@ def sighted(view: View, seen: Survey, patch: Patch) -> Sighting | None:
     shown = [*filter(None, (_shown(view, c) for c in filter(is_taken_in, view.solve.cracks)))]
     if not shown:
         return None
+    nearest = min(shown, key=lambda part: math.dist(part.frame.middle, patch.middle))
+    return _sighting(view, seen, patch, nearest, shown)
+
+
+def members(view: View, seen: Survey) -> list[Sighting]:
+    """The cracks of the fields that were found.
+
+    Heat blurs a crack with its close neighbours, so its depth is that of the deepest within half a
+    diffusion length.
+    """
+    shown, found = [*filter(None, (_shown(view, c) for c in view.solve.cracks))], []
+    for patch in (patch for row in seen.rows for patch in row.cracks) if shown else ():
+        assert seen.fine is not None
+        aside = np.abs([part.frame.local(patch.middle)[0] for part in shown]) / view.course.reach
+        if aside.min() < 0.4 * patch.breadth:
+            near = [part for part, off in zip(shown, aside, strict=True) if off < aside.min() + 0.5]
+            found.append(_sighting(view, seen.fine, patch, shown[np.argmin(aside)], near))
+    return found
+
+
+def _sighting(
+    view: View, seen: Survey, patch: Patch, nearest: _Shown, shown: list[_Shown]
+) -> Sighting:
     deepest = max(shown, key=lambda part: part.depth)
     return Sighting(
         view=view,
@@ -188,41 +221,9 @@ def sighted(view: View, seen: Survey, patch: Patch) -> Sighting | None:
         patch=patch,
         detected=Frame.between(patch.trace),
         apart=seen.apart_from(patch),
-        breadth=patch.breadth,
-        cracks=tuple(part.crack for part in shown),
-        frame=min((part.frame for part in shown), key=lambda f: math.dist(f.middle, patch.middle)),
+        cracks=tuple(part.crack for part in ([deepest] if patch.in_a_row else shown)),
+        frame=nearest.frame,
         deepest=deepest.crack,
         depth=deepest.depth,
         slant=deepest.slant,
     )
-
-
-def _members(view: View, seen: Survey, random: Generator) -> Iterator[Sighting]:
-    """Some cracks of a field, each about where it lies.
-
-    Heat blurs a crack with its close neighbours, so its depth is that of the deepest within a
-    diffusion length.
-    """
-    cracks, reach = view.solve.cracks, view.course.reach
-    shown = [*filter(None, (_shown(view, crack) for crack in cracks))]
-    across = np.array([crack.centre @ cracks[0].axes[0] for crack in cracks])
-    spacing = np.ptp(across) / (len(cracks) - 1) / view.camera.pixel_size
-    for number in random.permutation(len(shown))[: _MEMBERS * (spacing > _CLOSEST)].tolist():
-        crack, frame, *_ = shown[number]
-        near = [s for s in shown if abs(crack.local(s.crack.centre)[0]) < view.diffusion_length]
-        deepest = max(near, key=lambda part: part.depth)
-        aside, ahead, longer = random.normal(0, (0.3 + 0.03 * reach, 0.2 * reach, 0.25 * reach))
-        half = max(frame.half_length + longer, 0.3 * reach)
-        yield Sighting(
-            view=view,
-            seen=seen,
-            patch=None,
-            detected=frame.moved(aside, ahead, random.normal(0, 0.02), half),
-            apart=np.zeros_like(view.course.hidden),
-            breadth=spacing / reach * math.exp(random.normal(0, 0.05)),
-            cracks=cracks,
-            frame=frame,
-            deepest=deepest.crack,
-            depth=deepest.depth,
-            slant=deepest.slant,
-        )

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eddyscope.core._crack import Crack
 from eddyscope.core._errors import InputError
 from eddyscope.core._known import DIFFUSIVITY_TOLERANCE
 from eddyscope.core._population import family_of
 from eddyscope.inspection.building._scores import Trial, TrueSizes
-from eddyscope.inspection.building._sightings import Sighting, Viewing, sighted, sightings
-from eddyscope.inspection.detection._survey import survey
+from eddyscope.inspection.building._sightings import Sighting, Viewing, sighted, sightings, surveyed
+from eddyscope.inspection.detection._rows import FEWEST_IN_A_ROW
 from eddyscope.inspection.preprocessing._course import Array, Images
 from eddyscope.inspection.preprocessing._facts import Facts, Steel
 from eddyscope.inspection.sizing._answers import DEPTH, DIP, MEASURES, SLANT
@@ -27,7 +26,7 @@ from eddyscope.inspection.sizing._refusals import Case, refusal
 from eddyscope.simulation._solves import Solve
 
 _CALIBRATING_VIEWS = 4000  # in all, or one of each load if that is more
-_FEWEST_IN_FIELDS = 30  # cracks
+_FEWEST_FIELDS = 20  # specimens
 
 
 class _Case(NamedTuple):
@@ -40,54 +39,53 @@ class _Case(NamedTuple):
 def calibrated_on(
     model: InspectionModel, solves: Iterable[Solve], count: int, viewing: Viewing, random: Generator
 ) -> InspectionModel:
-    """On the indications that it would size in `count` specimens, and on the cracks of fields."""
-    model, members, lone = replace(model, calibration=Calibration()), list[_Case](), list[_Case]()
-    in_fields = set[Crack]()
-    for solve in solves:
+    """On the indications that it would size in `count` specimens, with fields apart."""
+    model = replace(model, calibration=Calibration(), field_calibration=Calibration())
+    lone, fields, with_fields = list[_Case](), list[_Case](), set[int]()
+    for number, solve in enumerate(solves):
         views = int(np.clip(_CALIBRATING_VIEWS / count, len(solve.rise), 24))
-        for sighting in sightings(solve, viewing, random, views):
-            if sighting.patch is None:
-                members.append(_member(model, sighting, *sighting.knowledge(viewing, random)))
-                in_fields.add(sighting.deepest)
-                continue
-            seen = sighting.seen
-            reading = Reading(model, seen.takes[0], sighting.patch, sighting.apart)
-            if refusal(Case(model, seen, reading.take, reading)) is None:
-                lone.append(_indication(reading, sighting, *sighting.knowledge(viewing, random)))
+        for found in sightings(solve, viewing, random, views):
+            known, pixel = found[0].knowledge(viewing, random)
+            cases = [*filter(None, (_case(model, each, known, pixel) for each in found))]
+            if cases and found[0].patch.in_a_row:
+                fields.append(_deepest(cases))
+                with_fields.add(number)
+            else:
+                lone += cases
     if len(lone) < count:
         raise InputError(
             f"Only {len(lone)} cracks of the calibration specimens could be sized, too few to "
             "set the intervals.\nRaise count. The specimens that are solved are kept."
         )
-    enough = len(in_fields) >= _FEWEST_IN_FIELDS
+    enough = len(with_fields) >= _FEWEST_FIELDS
     return replace(
         model,
         calibration=_calibration(lone, count),
-        field_calibration=_calibration(members, len(in_fields)) if enough else None,
+        field_calibration=_calibration(fields, len(with_fields)) if enough else None,
     )
 
 
-def _indication(reading: Reading, sighting: Sighting, known: Knowledge, pixel: float) -> _Case:
+def _case(
+    model: InspectionModel, sighting: Sighting, known: Knowledge, pixel: float
+) -> _Case | None:
+    reading = Reading(model, sighting.seen.take, sighting.patch, sighting.apart)
+    if refusal(Case(model, sighting.seen, reading)):
+        return None
     estimate = reading.best(known)
     quantiles = estimate.quantiles.copy()
-    if may_be_deeper(estimate, reading.model.scope):
+    if may_be_deeper(estimate, model.scope):
         quantiles[[DEPTH, SLANT], 2] = np.inf
-    return _Case(
-        quantiles,
-        sighting.answers(reading.frame, 1, pixel)[: len(MEASURES)],
-        max(estimate.singles["branched"], estimate.singles["cluster"]),
-        reading.plain.strangeness,
-    )
+    truths = sighting.answers(reading.frame, 1, pixel)[: len(MEASURES)]
+    return _Case(quantiles, truths, estimate.tangle, reading.plain.strangeness)
 
 
-def _member(model: InspectionModel, sighting: Sighting, known: Knowledge, pixel: float) -> _Case:
-    frame = sighting.detected
-    profile = sighting.profile(frame, known.reach)
-    [quantiles], _, [strangeness] = model.read(
-        profile.bands[None], profile.circumstances(frame, known)[None]
-    )
-    truths = sighting.answers(frame, known.reach, pixel)[: len(MEASURES)]
-    return _Case(quantiles, truths, 0, strangeness)
+def _deepest(cracks: Sequence[_Case]) -> _Case:
+    """A field is stated by its deepest crack, so that is what its intervals must hold."""
+    quantiles, truths = (np.array([crack[part] for crack in cracks]) for part in (0, 1))
+    stated, true = np.median(quantiles, axis=0), np.median(truths, axis=0)
+    reaching = [DEPTH, SLANT]
+    stated[reaching], true[reaching] = quantiles.max(axis=0)[reaching], truths.max(axis=0)[reaching]
+    return _Case(stated, true, 0, max(crack.strangeness for crack in cracks))
 
 
 def _calibration(cases: Sequence[_Case], specimens: int) -> Calibration:
@@ -101,7 +99,7 @@ def trials(
     model: InspectionModel, solves: Iterable[Solve], viewing: Viewing, random: Generator
 ) -> Iterator[tuple[str, Trial]]:
     """Each load in a clean and a rough view, with the diffusivity stated, and rough without."""
-    for solve in solves:
+    for solve in (solve for solve in solves if len(solve.cracks) < FEWEST_IN_A_ROW):
         for load in range(len(solve.rise)):
             for name, roughness in [("clean", 0), ("rough", 1), ("unstated", 1)]:
                 view = viewing.view(solve, load, random, roughness)
@@ -111,9 +109,10 @@ def trials(
                 true = view.diffusion_length**2 / pulse
                 span = true * (1 - DIFFUSIVITY_TOLERANCE), true * (1 + DIFFUSIVITY_TOLERANCE)
                 steel = Steel(diffusivity=None if name == "unstated" else span)
-                seen = survey([replace(take, accounts=[Facts(pulse=pulse, steel=steel)])])
-                sights = [sighted(view, seen, patch) for patch in seen.patches]
-                pairs = zip(judge(model, seen)[0], sights, strict=True)
+                seen = surveyed(replace(take, accounts=[Facts(pulse=pulse, steel=steel)]), solve)
+                cracks = judge(model, [seen]).cracks
+                sights = [sighted(view, seen, judged.patch) for judged in cracks]
+                pairs = zip(cracks, sights, strict=True)
                 hits = [(judged.indication, sight) for judged, sight in pairs if sight]
                 truth = TrueSizes.of(solve.cracks) if solve.cracks else None
                 if hits:

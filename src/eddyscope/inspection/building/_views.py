@@ -6,28 +6,26 @@ afresh: the pulses, the camera, the surface, and errors in the timing.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
 from eddyscope.core._camera import Camera
 from eddyscope.core._settings import MM
+from eddyscope.inspection.building._heatings import drawn_heating
 from eddyscope.inspection.preprocessing._course import (
+    CORNERS,
     FEWEST_FRAMES,
-    FULL_COOLING,
-    LEAST_COOLING,
     Array,
     Course,
     Images,
     Mask,
     half_space_rise,
     unheated,
-    window_corners,
-    window_weights,
 )
-from eddyscope.inspection.preprocessing._lattice import FINEST_PIXEL, Lattice
+from eddyscope.inspection.preprocessing._lattice import FINEST_IN_A_FIELD, FINEST_PIXEL, Lattice
 from eddyscope.inspection.preprocessing._take import Take
-from eddyscope.inspection.preprocessing._trains import noise_gain, train_weights
 from eddyscope.inspection.sizing._limits import (
     COARSEST_PIXEL,
     MOST_BLUR_PX,
@@ -36,7 +34,6 @@ from eddyscope.inspection.sizing._limits import (
 )
 from eddyscope.simulation._solves import Solve
 
-_TRAINS, _MOST_TRAIN_FRAMES = 0.2, 35  # the share of the views, and the frames in a pulse
 _MOST_TEXTURE = 0.012  # of the rise at the pulse's end
 # Radiance grows faster than temperature. So raw counts, and temperatures under a wrong
 # emissivity, depart from a straight line. These are shares at the hottest pixel.
@@ -68,6 +65,7 @@ class View:
             clipped=none,
             mended=none,
             dark=none,
+            wanted=~none,
             coil=none,
             vibration=self.vibration,
             skin=self.solve.skin_depths[self.load] / self.diffusion_length,
@@ -87,14 +85,23 @@ def between(random: Generator, low: float, high: float) -> float:
 
 
 def drawn_view(
-    solve: Solve, load: int, length: float, usual_length: float, random: Generator, roughness: float
+    solve: Solve,
+    load: int,
+    length: float,
+    usual_length: float,
+    random: Generator,
+    roughness: float,
+    spacing: float | None = None,
 ) -> View:
     """With the diffusion length `length`, where a usual steel would have `usual_length`.
 
-    A `roughness` of 0 is a good bench, and 1 has every fault up to its limit.
+    A `roughness` of 0 is a good bench, and 1 has every fault up to its limit. The cracks of a
+    field have a `spacing`, and are seen through pixels that part them.
     """
     coarsest = COARSEST_PIXEL if random.random() < 0.25 else 0.4
     pixel = usual_length * between(random, FINEST_PIXEL, coarsest)
+    if spacing is not None:
+        pixel = max(min(pixel, spacing / random.uniform(2.7, 5)), FINEST_IN_A_FIELD * usual_length)
     turn = random.choice([random.uniform(0, 2 * math.pi), random.normal(0, 0.03)], p=[0.85, 0.15])
     corners = solve.grid.corners @ _turning(turn)
     columns, rows = np.ceil(np.ptp(corners, axis=0) / pixel).astype(int).tolist()
@@ -104,19 +111,12 @@ def drawn_view(
     )
     places = solve.grid.pixel(camera.pixel_centres @ _turning(-turn))
 
-    cooling = FULL_COOLING if random.random() < 0.8 else random.uniform(LEAST_COOLING, FULL_COOLING)
     period = 1 / between(random, FEWEST_FRAMES, 70)
-    times = np.arange(random.uniform(0.02, 1) * period, 1 + cooling, period)
-    weights = window_weights(times, cooling)
-    switches, frames, summing = np.array([0.0, 1.0]), times, weights
-    if random.random() < _TRAINS and period > 1 / _MOST_TRAIN_FRAMES:
-        starts = np.arange(random.integers(2, 7)) * (2 if random.random() < 0.6 else 3.5)
-        switches = np.add.outer(starts, switches).ravel()
-        frames = np.arange(times[0], switches[-1] + cooling, period)
-        summing = train_weights(weights, times, frames, switches)
-    late = random.normal(0, (0.1 + 0.15 * roughness) * period + 0.003, 2)
-    ages = np.subtract.outer(frames, switches + np.resize(late, len(switches)))
-    exact = solve.pulsed(load, length, summing, ages)
+    power, frames, standard = drawn_heating(
+        period, (0.1 + 0.15 * roughness) * period + 0.003, random
+    )
+    times, weights, summing = standard.times, standard.weights, standard.summing
+    exact = solve.summed(load, summing @ power.response(frames, partial(solve.stepped, length)))
 
     vibration = roughness * MOST_VIBRATION * usual_length / pixel * random.random() ** 3
     blur = MOST_BLUR_PX * random.random() * (0.5 + 0.5 * roughness) * (random.random() < 0.8)
@@ -124,20 +124,20 @@ def drawn_view(
     off_grid = np.any((places < 0) | (places > np.subtract(solve.grid.shape, 1)), axis=-1)
     heating, reach = means.mean(axis=0), usual_length / pixel
 
-    rises = half_space_rise(window_corners(cooling)[1:-1]).astype("f4")[:, None, None]
+    rises = half_space_rise(CORNERS[1:-1]).astype("f4")[:, None, None]
     bend = roughness * random.triangular(_NONLINEARITY[0], 0, _NONLINEARITY[1])
     means *= 1 + bend * rises * means / heating.max()
     means *= 1 + roughness * _texture(camera.shape, reach, times, weights, random)
     means *= _emissivity(camera.shape, reach, random)
     shaking = random.normal(0, vibration, (len(frames), 2))
-    shifts = (summing * half_space_rise(frames, switches)) @ shaking
+    shifts = (summing * power.response(frames, lambda ages: np.sqrt(ages)[:, None]).T) @ shaking
     slopes = np.gradient(means, axis=(1, 2))
     means += sum(shift[:, None, None] * s for shift, s in zip(shifts.T, slopes, strict=True))
     most = MOST_NOISE / math.sqrt(period) * (0.1 + 0.9 * roughness)
     noise = float(np.quantile(heating[~off_grid], 0.7)) * between(random, 3e-4, most)
     mixing = np.linalg.cholesky(summing @ summing.T + 1e-9 * np.eye(len(weights))) * noise
     means += np.tensordot(mixing.astype("f4"), random.standard_normal(means.shape, "f4"), 1)
-    noise *= noise_gain(summing, weights)
+    noise *= standard.noise_gain
 
     hidden = (
         off_grid
@@ -148,7 +148,7 @@ def drawn_view(
         means=means,
         weights=weights,
         times=times,
-        cooling=cooling,
+        guessed=standard.guessed,
         noise=noise,
         flicker=0.7 * vibration * np.hypot(slopes[0][-4], slopes[1][-4]),
         hidden=hidden,

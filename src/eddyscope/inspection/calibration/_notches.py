@@ -20,10 +20,10 @@ from eddyscope.core._rig import Rig
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.formats._reading import read_as_stored
-from eddyscope.inspection._inspect import examined
+from eddyscope.inspection._examine import examined
 from eddyscope.inspection._truth import Truth
 from eddyscope.inspection.preprocessing._course import Array
-from eddyscope.inspection.preprocessing._settle import InspectionOptions
+from eddyscope.inspection.preprocessing._settle import InspectionOptions, settle
 from eddyscope.inspection.sizing._answers import DEPTH, SCALE
 from eddyscope.inspection.sizing._estimate import LEAST_SPREAD, Reading, pixel_size
 from eddyscope.inspection.sizing._model import InspectionModel, load_inspection_model
@@ -131,11 +131,13 @@ def calibrate_bench(
         known = rig.inspection.model_dump(exclude_unset=True, exclude={"diffusivity_mm2_s"})
         rig = rig.model_copy(update={"inspection": Known(**known)})
     for done, file in enumerate(files, start=1):
-        place = examined([read_isolated(read_as_stored, file, options)], model, rig, options)
-        warnings += place.seen.takes[0].notices
-        indications = [judged.indication for judged in place.judged]
+        recording = read_isolated(read_as_stored, file, options)
+        place = examined(model, settle([recording], rig, options, built_for=model.built_for))
+        warnings += place.surveys[0].take.notices
+        cracks = place.judgement.cracks
+        indications = [replace(judged.indication, id=n) for n, judged in enumerate(cracks)]
         for depth, found in truth.matched(str(file), indications):
-            if found and found.kind == "crack" and (reading := place.judged[found.id - 1].reading):
+            if found and found.kind == "crack" and (reading := cracks[found.id].reading):
                 notches.append(_Notch(str(file), depth, reading))
                 continue
             why = (

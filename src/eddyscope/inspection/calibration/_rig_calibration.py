@@ -23,10 +23,11 @@ from eddyscope.formats._reading import read_as_stored
 from eddyscope.inspection.calibration._rig_fit import Fit, Observed
 from eddyscope.inspection.calibration._rig_parameters import NAMES, moved, parameters
 from eddyscope.inspection.detection._survey import survey
+from eddyscope.inspection.preprocessing._course import grown
 from eddyscope.inspection.preprocessing._lattice import binned
 from eddyscope.inspection.preprocessing._prepare import Prepared, prepare
 from eddyscope.inspection.preprocessing._settle import InspectionOptions, settle
-from eddyscope.inspection.preprocessing._take import take_of
+from eddyscope.inspection.preprocessing._take import lattice_for, take_of
 from eddyscope.jobs._reading import read_isolated
 from eddyscope.simulation._limits import limits
 from eddyscope.simulation._simulate import on_any_mesh
@@ -308,9 +309,11 @@ def _unusable(recording: Recording, prepared: Prepared, rig: Rig) -> NDArray[np.
     shadow = scipy.ndimage.binary_dilation(prepared.hidden, iterations=rim)
     unusable = prepared.mended | prepared.clipped | shadow
     [settled] = settle([replace(recording, pixel_size=rig.camera.pixel_size, rig=None)])
-    take = take_of(settled, replace(prepared, hidden=shadow), rig.specimen.material.diffusivity)
-    near, pixel = take.coil.copy(), take.lattice.grid.pixel_size
-    for patch in survey([take]).patches:
+    given = settled, replace(prepared, hidden=shadow), rig.specimen.material.diffusivity
+    seen = survey(take := take_of(*given, lattice_for(*given)))
+    pixel = take.lattice.grid.pixel_size
+    near = take.coil | grown(seen.fields, _CLEAR_OF_CRACKS / pixel)
+    for patch in seen.patches:
         reach = max(_CLEAR_OF_CRACKS, 0.7 * math.dist(*patch.trace) * pixel)
         near |= scipy.ndimage.distance_transform_edt(~patch.region(near.shape)) * pixel < reach
     return unusable | (take.lattice.as_the_camera_sees(near.astype(np.float32), 1) > 0)

@@ -5,149 +5,131 @@ background is taken from the pixels within about half a diffusion length. A coil
 over that distance and a crack's is not, so no part of the view has to be sound.
 """
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.ndimage
-from numpy.typing import NDArray
 
-from eddyscope.inspection.preprocessing._course import (
-    Course,
-    Images,
-    Mask,
-    filled,
-    half_space_rise,
-    window_corners,
-    window_shapes,
-)
+from eddyscope.inspection.detection._filters import Sharpening, along_lines, noise_gains, smooth
+from eddyscope.inspection.detection._phase import Phase, phase_of
+from eddyscope.inspection.preprocessing._course import Course, Images, Mask, grown
 
-THRESHOLD_DEG = 2.0
+THRESHOLD_DEG, LINE_THRESHOLD_DEG = 2.0, 0.65
 _FINE_PIXELS = 4.5  # to a diffusion length. Coarser ones dilute a crack, and texture as much.
-_IN_NOISE = 6.0
+_IN_NOISE, _LINE_IN_NOISE = 6.0, 5.6
 _IN_FLICKER = 1.6
-_IN_TEXTURE = 22.0  # times the quietest quarter, which cracks do not reach even in a full view
+# Times the quietest quarter, which cracks do not reach even in a full view.
+_IN_TEXTURE, _LINE_IN_TEXTURE, _WIDE_IN_TEXTURE = 22.0, 22.0, 16.0
 _MOST_FOR_TEXTURE_DEG = 3.5
 _IN_SLOPE = 0.06  # of the broad phase's change over a diffusion length
 _COLD_LAG_DEG, _IN_COLD_LAG = 14.0, 0.5
 _IN_LAGS = 1.0
 _WIDER, _WIDE_DEG, _WIDE_COIL = 2.2, 2.4, 2.4  # a second background, for a view out of focus
 _DIM = 0.6  # of the warm steel's rise
+_LIKE_A_MARK, _FAINTEST_MARK, _IN_MARKS = 0.7, 0.015, 1.8
+_STEEPEST_MARK_DEG, _MOST_FOR_MARKS_DEG = 50, 5  # the first is of lag, for e times the brightness
 
 
 @dataclass(frozen=True, kw_only=True)
 class Contrast:
     """In degrees of lead."""
 
-    phase: Images  # against a half-space under an even flux
-    angle: Images  # the same, less the background
+    angle: Images  # against the steel around
     noise: Images  # the camera's share of that
     threshold: Images
+    line: Images  # the greatest mean of the angle along a short line
+    line_threshold: Images
     hidden: Mask
     cold: Mask  # steel that is warmed from the side, and not by the coil
+    marks: Mask  # paint and the like
     reach: float  # the diffusion length, in pixels
     blurred: Images | None = None  # the lead against a wider background, over its threshold
     for_a_lag: float = 2.0  # times the threshold, since an open crack leads somewhere
 
-    @classmethod
-    def clearest_of(cls, several: Sequence["Contrast"]) -> "Contrast":
-        """Of recordings of one place, pixel by pixel. What any one of them shows is kept."""
-        if len(several) == 1:
-            return several[0]
-        hidden = np.any([each.hidden for each in several], axis=0)
-        best = np.argmax([np.abs(each.angle) / each.threshold for each in several], axis=0)[None]
-        angle, noise, threshold = (
-            np.take_along_axis(np.array([getattr(each, name) for each in several]), best, 0)[0]
-            for name in ("angle", "noise", "threshold")
-        )
-        return replace(
-            several[0], angle=angle * ~hidden, noise=noise, threshold=threshold, hidden=hidden
-        )
-
     @property
     def usual_threshold(self) -> float:
-        return float(
-            np.median(self.threshold if self.hidden.all() else self.threshold[~self.hidden])
-        )
+        return float(np.median(self.threshold[~self.hidden | self.hidden.all()]))
 
 
-def contrast_of(course: Course) -> Contrast:
-    cycle, hidden, reach = _one_cycle(course.cooling), course.hidden, course.reach
-    parts = np.array([cycle.real, cycle.imag], np.float32)
-    real, imaginary = np.tensordot(parts, course.means, 1)
-    phase, level = filled(np.array([np.degrees(np.arctan2(imaginary, real)), course.level]), hidden)
-    angle = _sharp(phase, reach) * ~hidden
+def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
+    """What is known to be `cracked` does not count as the surface's texture."""
+    phase, hidden, reach = phase_of(course), course.hidden, course.reach
+    sharpened, gains = Sharpening(~hidden, reach), noise_gains(round(reach, 1))
+    angle, seen = sharpened(phase.even), ~hidden | hidden.all()
+    if cracked is not None and (seen & ~cracked).sum() > 4 * reach**2:
+        seen &= ~cracked
+    lines = along_lines(angle, reach)
 
-    per_frame = np.degrees(np.linalg.norm(cycle.imag @ course.weights)) / level
-    per_frame = scipy.ndimage.maximum_filter(per_frame, 3)
-    noise = np.maximum(course.noise * _noise_gain(round(reach, 1)) * per_frame, 1e-3)
-    flicker = scipy.ndimage.maximum_filter(course.flicker, 3) * per_frame
-    quiet = np.quantile(np.abs(angle[~hidden]), 0.25) if not hidden.all() else 0
-    usual = np.clip(_IN_TEXTURE * quiet, least_threshold(reach), _MOST_FOR_TEXTURE_DEG)
-    unsteady = np.hypot(_IN_NOISE * noise, _IN_FLICKER * flicker)
-    coil, cold = _left_of_the_coil(phase, angle, level, hidden, reach)
+    noise, line_noise = (np.maximum(gain * phase.noise, 1e-3) for gain in gains)
+    # Cameras add noise in whole rows and columns, which no line averages away.
+    stripes = along_lines(sharpened(phase.null), reach)[[0, len(lines) // 2]] / line_noise
+    line_noise *= max(np.quantile(np.abs(stripes[:, seen]), 0.68, axis=1).max(), 1)
+    unsteady = _IN_FLICKER * phase.flicker
+    coil, cold = _left_of_the_coil(phase, angle, hidden, reach)
+    marks = _left_of_marks(angle, sharpened(np.log(phase.level)), reach) * ~cold
+    other = np.sqrt(unsteady**2 + coil**2 + marks**2)
+
+    least = dilution(reach)
+    quiet, quiet_lines = (np.quantile(np.abs(each[..., seen]), 0.25) for each in (angle, lines))
+    usual = np.clip(_IN_TEXTURE * quiet, least * THRESHOLD_DEG, _MOST_FOR_TEXTURE_DEG)
+    texture = np.sqrt(max(quiet_lines**2 - (0.32 * np.quantile(line_noise[seen], 0.4)) ** 2, 0))
+    usual_line = max(_LINE_IN_TEXTURE * texture, least * LINE_THRESHOLD_DEG)
     # A wider average takes some of the noise off, and none of the flicker, which neighbours share.
-    wide_unsteady = np.hypot(0.6 * _IN_NOISE * noise, _IN_FLICKER * flicker)
-    wide_coil = _WIDE_COIL * scipy.ndimage.maximum_filter(coil, 2 * round(reach) + 1)
-    wide = np.maximum(_WIDE_DEG, np.hypot(wide_unsteady, wide_coil))
+    around = scipy.ndimage.maximum_filter(np.hypot(coil, marks), 2 * round(reach) + 1)
+    wide = np.sqrt((0.6 * _IN_NOISE * noise) ** 2 + unsteady**2 + (_WIDE_COIL * around) ** 2)
+    widely = Sharpening(~hidden, _WIDER * max(reach, 2.8))(phase.even)
+    usual_wide = np.clip(
+        _WIDE_IN_TEXTURE * np.quantile(np.abs(widely[seen]), 0.25), _WIDE_DEG, 2 * _WIDE_DEG
+    )
+    widely *= ~grown(hidden, 1.8 * reach)
     return Contrast(
-        phase=phase,
         angle=angle,
         noise=noise,
-        threshold=np.maximum(usual, np.hypot(unsteady, coil)),
+        threshold=np.maximum(usual, np.hypot(_IN_NOISE * noise, other)),
+        line=lines.max(axis=0) * ~hidden,
+        line_threshold=np.maximum(usual_line, np.hypot(_LINE_IN_NOISE * line_noise, other)),
         hidden=hidden,
         cold=cold,
-        blurred=_sharp(phase, _WIDER * max(reach, 2.8)) * ~hidden / wide,
+        marks=(marks > usual_line) & ~hidden,
+        blurred=widely / np.maximum(usual_wide, wide),
         reach=reach,
     )
 
 
-def least_threshold(reach: float) -> float:
-    return THRESHOLD_DEG * min(max(reach / _FINE_PIXELS, 0.55), 1)
+def dilution(reach: float) -> float:
+    return min(max(reach / _FINE_PIXELS, 0.55), 1)
 
 
-def _one_cycle(cooling: float) -> NDArray[np.complex128]:
-    """The windows' weights in the first Fourier coefficient, which is 1 for a half-space."""
-    times = np.linspace(0, 1 + cooling, 100)
-    shapes = window_shapes(times.clip(*window_corners(cooling)[[1, -2]]), cooling)
-    weights = shapes @ (half_space_rise(times) * np.exp(-2j * np.pi * times / times[-1]))
-    return np.asarray(weights / weights.sum())
+def _left_of_marks(angle: Images, brightness: Images, reach: float) -> Images:
+    """How much of the contrast a coat may explain.
 
-
-def _smooth(image: Images, width: float) -> Images:
-    return scipy.ndimage.gaussian_filter(image, width, mode="nearest", truncate=3)
-
-
-def _sharp(phase: Images, reach: float) -> Images:
-    """Taking a local mean off twice leaves nothing of a background up to the third degree."""
-    sharp = _smooth(phase, max(0.08 * reach, 0.5))
-    for _ in range(2):
-        sharp -= _smooth(sharp, max(0.35 * reach, 1))
-    return sharp
-
-
-@cache
-def _noise_gain(reach: float) -> float:
-    point = np.pad(np.ones((1, 1), np.float32), math.ceil(reach) + 4)
-    return float(np.linalg.norm(_sharp(point, reach)))
+    Paint is brighter than steel and lags it, with one outline in both. A crack is bright where it
+    leads.
+    """
+    width = max(0.3 * reach, 1.2)
+    both, angles, brights = smooth(np.array([angle * brightness, angle**2, brightness**2]), width)
+    like = (-both > _LIKE_A_MARK * np.sqrt(angles * brights)) & (brights > _FAINTEST_MARK**2)
+    lag = -both / np.maximum(brights, 1e-12)
+    explained = _IN_MARKS * np.abs(lag * brightness) * (like & (lag < _STEEPEST_MARK_DEG))
+    return scipy.ndimage.maximum_filter(explained, 2 * round(width) + 1).clip(
+        max=_MOST_FOR_MARKS_DEG
+    )
 
 
 def _left_of_the_coil(
-    phase: Images, angle: Images, level: Images, hidden: Mask, reach: float
+    phase: Phase, angle: Images, hidden: Mask, reach: float
 ) -> tuple[Images, Mask]:
     """How much of a coil's pattern may survive in the contrast, and where the steel is cold.
 
     Most does where the field falls to nothing. That steel is warmed only from the side, so it is
     dim and lags far behind. A lead there that outdoes all lags nearby is still a crack's.
     """
-    broad, span = _smooth(phase, max(0.35 * reach, 0.7)), 2 * round(0.6 * reach) + 1
-    seen = ~hidden | hidden.all()
+    broad, even = smooth(np.array([phase.lead, phase.even]), max(0.35 * reach, 0.7))
+    seen, level, span = ~hidden | hidden.all(), phase.level, 2 * round(0.6 * reach) + 1
     warm = np.quantile(level[seen], 0.85)
     lag = np.median(broad[seen & (level >= _DIM * warm)]) - broad - _COLD_LAG_DEG
     cold = lag.clip(0) * (2 - 2 * level / (_DIM * warm)).clip(0, 1)
-    slope = np.hypot(*np.gradient(broad)) * reach
+    slope = np.hypot(*np.gradient(even)) * reach
     of_slope, of_cold, lags = scipy.ndimage.maximum_filter(
         np.array([_IN_SLOPE * slope, _IN_COLD_LAG * cold, -angle]), span, axes=(1, 2)
     )

@@ -12,6 +12,7 @@ from eddyscope.inspection.preprocessing._take import Take
 # In diffusion lengths.
 _FRINGE, _INLAND = 0.8, 1.8
 _SHORTEST = 3.0
+_FAINTEST_DEG = 0.15
 
 
 def with_edges(contrast: Contrast, take: Take) -> tuple[Contrast, Mask]:
@@ -20,12 +21,12 @@ def with_edges(contrast: Contrast, take: Take) -> tuple[Contrast, Mask]:
     Steel is bright right up to an edge, where a coil's heating would fade. And it has a line of
     contrast all along there, where beside a shadow it would have none.
     """
-    edges, threshold, reach = np.zeros_like(take.dark), contrast.threshold.copy(), contrast.reach
+    edges, raised, reach = np.zeros_like(take.dark), np.zeros_like(contrast.angle), contrast.reach
     if contrast.hidden.all() or not take.dark.any():
         return contrast, edges
     labels, level = scipy.ndimage.label(take.dark)[0], take.course.level
     distance, nearest = scipy.ndimage.distance_transform_edt(~contrast.hidden, return_indices=True)
-    peaks = scipy.ndimage.maximum_filter(np.abs(contrast.angle), round(0.7 * reach) | 1)
+    peaks = scipy.ndimage.maximum_filter(np.abs(contrast.angle), round(1.1 * reach) | 1)
     for label in np.flatnonzero(np.bincount(labels.ravel())[1:] > _SHORTEST * reach) + 1:
         away = np.where((labels[*nearest] == label) & (distance > 0), distance / reach, np.inf)
         rim, inland = away <= max(0.35, 1.5 / reach), np.abs(away - _INLAND) < 0.5
@@ -33,11 +34,9 @@ def with_edges(contrast: Contrast, take: Take) -> tuple[Contrast, Mask]:
             level[inland]
         ):
             continue
-        quiet = max(2 * np.quantile(peaks[inland], 0.3), 0.2 * np.median(threshold[rim]))
-        if np.quantile(peaks[rim], 0.3) > quiet:
+        if np.quantile(peaks[rim], 0.3) > max(1.7 * np.quantile(peaks[inland], 0.3), _FAINTEST_DEG):
             edges |= rim
-            fringe = away <= _FRINGE + 1 / reach
-            threshold[fringe] = np.maximum(threshold[fringe], 2 * np.quantile(peaks[rim], 0.7))
-    inland = scipy.ndimage.maximum_filter(edges, 2 * round(_INLAND * reach) + 1) == 0
-    blurred = None if contrast.blurred is None else contrast.blurred * inland
-    return replace(contrast, threshold=threshold, blurred=blurred), edges
+            fading = np.interp(away, np.add((_FRINGE, _INLAND), 1 / reach), (1, 0))
+            raised = np.maximum(raised, 2 * np.quantile(peaks[rim], 0.7) * fading**3)
+    threshold, for_lines = np.maximum([contrast.threshold, contrast.line_threshold], raised)
+    return replace(contrast, threshold=threshold, line_threshold=for_lines), edges

@@ -27,11 +27,14 @@ def after_a_flash(prepared: Prepared, lattice: Lattice, hidden: Mask) -> Contras
     noise = gain * prepared.noise / lattice.step / np.sqrt(4 * np.pi * _SMOOTHING_PX**2)
     texture = MAD_TO_DEVIATION * np.median(np.abs(angle[~hidden | hidden.all()]))
     usual = np.clip(_IN_TEXTURE * texture, _LEAST_DEG, _MOST_FOR_TEXTURE_DEG)
+    threshold = np.maximum(usual, _IN_NOISE * noise)
     return Contrast(
-        phase=phase,
         angle=angle * ~hidden,
         noise=np.maximum(noise, 1e-3),
-        threshold=np.maximum(usual, _IN_NOISE * noise),
+        threshold=threshold,
+        line=np.zeros_like(angle),
+        line_threshold=threshold,
+        marks=np.zeros_like(hidden),
         hidden=hidden,
         cold=np.zeros_like(hidden),
         for_a_lag=1,

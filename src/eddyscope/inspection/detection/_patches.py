@@ -2,24 +2,28 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import scipy.ndimage
 from numpy.typing import NDArray
 
 from eddyscope.inspection.detection._contrast import Contrast
-from eddyscope.inspection.preprocessing._course import Array, Mask
+from eddyscope.inspection.preprocessing._course import Array, Mask, grown
 
 Pixels = NDArray[np.intp]
 
 _EIGHT = np.ones((3, 3))
 _OUTLINE = 0.45  # of the threshold: how faint an indication's edge may be
+_IN_A_LINE = 1.5  # times a line's threshold, which stands for that of its pixels
+_SUSPECT = 0.86  # of either threshold
 # In diffusion lengths.
 _GAP = 1.3  # patches nearer to each other than this are one
-_SHORT_BRIDGE, _LONGEST_BRIDGE = 3.0, 16
-_SPOT, _BETWEEN_TIPS = 0.8, 7  # two patches so short and so near are the hot tips of one crack
+_SPOT = 0.8  # a patch so short may be the hot tip of a crack
+_BRIDGES = 1.8, 3.0, 7.0  # that need no faint line, between no such spot, one and two
+_LONGEST_BRIDGE = 16
 _CLEAR_OF_SHARP = 3.0  # within which a broad lead belongs to a sharp patch
+_CLEAR_OF_RINGS = 1.6  # within which a faint line does
 _GLOW = 0.25  # how far contrast reaches past the ends of a crack
 _MOST_BRIDGED = 40  # patches. More are a texture or a field, and not the ends of a few cracks.
 
@@ -35,6 +39,7 @@ class Patch:
     signal_to_noise: float
     blurred: bool = False  # whether it shows only against the wider background
     breadth: float  # of its strong part across the trace, in diffusion lengths
+    in_a_row: bool = False  # of a field, whose spacing is then its breadth
 
     @property
     def middle(self) -> Array:
@@ -46,27 +51,43 @@ class Patch:
         return mask
 
 
-def find_patches(contrast: Contrast) -> list[Patch]:
-    """In falling order of signal to noise, and last those that show only as a blur."""
-    patches = _sharp_patches(contrast)
-    if contrast.blurred is None or not (contrast.blurred > 1).any():
-        return patches
+def find_patches(contrast: Contrast) -> tuple[list[Patch], list[Patch]]:
+    """The indications, and the suspects, which show but stay under the threshold.
+
+    A call is a pixel over its threshold, or else a blur or a short line over theirs.
+    """
+    strength = np.abs(contrast.angle) / contrast.threshold
+    patches = _patches(contrast, strength > np.where(contrast.angle > 0, 1, contrast.for_a_lag))
+    if contrast.blurred is not None and (contrast.blurred > 1).any():
+        wide = contrast.blurred * contrast.threshold * _clear_of(patches, contrast, _CLEAR_OF_SHARP)
+        soft = replace(contrast, angle=wide.clip(-0.9 * contrast.threshold))
+        patches += [replace(p, blurred=True) for p in _patches(soft, wide > contrast.threshold)]
+    lines = contrast.line / contrast.line_threshold
+    for_lines = replace(contrast, threshold=_IN_A_LINE * contrast.line_threshold)
+
+    def faint(seeds: Mask) -> list[Patch]:
+        clear = _clear_of(patches, contrast, _CLEAR_OF_RINGS)
+        return _patches(replace(for_lines, angle=contrast.angle * clear), seeds & clear)
+
+    found = faint(lines > 1)
+    patches = _bridged(patches + found, contrast) if found else patches
+    return patches, faint(np.maximum(lines, contrast.angle / contrast.threshold) > _SUSPECT)
+
+
+def _clear_of(patches: list[Patch], contrast: Contrast, lengths: float) -> Mask:
     taken = np.zeros_like(contrast.hidden)
     for patch in patches:
         taken[*patch.pixels.T] = True
-    taken = scipy.ndimage.maximum_filter(taken, 2 * round(_CLEAR_OF_SHARP * contrast.reach) + 1)
-    wide = contrast.blurred * contrast.threshold * ~taken
-    soft = _sharp_patches(replace(contrast, angle=wide.clip(-0.9 * contrast.threshold)))
-    return patches + [replace(patch, blurred=True) for patch in soft]
+    return ~grown(taken, lengths * contrast.reach)
 
 
-def _sharp_patches(contrast: Contrast) -> list[Patch]:
+def _patches(contrast: Contrast, seeds: Mask) -> list[Patch]:
     """A patch takes in contrast of either sign."""
-    strength = np.abs(contrast.angle) / contrast.threshold
-    if not (seeds := strength > np.where(contrast.angle > 0, 1, contrast.for_a_lag)).any():
+    if not seeds.any():
         return []
-    parts, _ = scipy.ndimage.label(strength > _OUTLINE, _EIGHT)
-    called = np.isin(parts, parts[seeds])
+    parts, _ = scipy.ndimage.label(np.abs(contrast.angle) > _OUTLINE * contrast.threshold, _EIGHT)
+    if not (called := np.isin(parts, parts[seeds]) & (parts > 0)).any():
+        return []
     near = scipy.ndimage.distance_transform_edt(~called) <= _GAP * contrast.reach / 2
     labels = scipy.ndimage.label(near, _EIGHT)[0] * called
     groups = map(np.transpose, scipy.ndimage.value_indices(labels, ignore_value=0).values())
@@ -77,7 +98,8 @@ def _sharp_patches(contrast: Contrast) -> list[Patch]:
 def _bridged(patches: list[Patch], contrast: Contrast) -> list[Patch]:
     """The middle of a crack can be far fainter than its ends, or lie in cold or hidden steel."""
     while 1 < len(patches) <= _MOST_BRIDGED:
-        pairs = (pair for pair in combinations(patches, 2) if _one_crack(*pair, contrast))
+        nearest = sorted(combinations(patches, 2), key=lambda pair: math.dist(*_gap(*pair)))
+        pairs = (pair for pair in nearest if _one_crack(*pair, contrast))
         if (pair := next(pairs, None)) is None:
             break
         joined = _patch(np.vstack([patch.pixels for patch in pair]), contrast)
@@ -85,12 +107,13 @@ def _bridged(patches: list[Patch], contrast: Contrast) -> list[Patch]:
     return patches
 
 
+def _gap(first: Patch, second: Patch) -> tuple[Array, Array]:
+    return min(product(first.trace, second.trace), key=lambda ends: math.dist(*ends))
+
+
 def _one_crack(first: Patch, second: Patch, contrast: Contrast) -> bool:
     """Whether a faint line joins them. Its mean along the gap shows what no one pixel does."""
-    reach = contrast.reach
-    start, end = min(
-        ((a, b) for a in first.trace for b in second.trace), key=lambda e: math.dist(*e)
-    )
+    reach, (start, end) = contrast.reach, _gap(first, second)
     gap, whole = math.dist(start, end), second.middle - first.middle
     if gap > _LONGEST_BRIDGE * reach:
         return False
@@ -103,8 +126,8 @@ def _one_crack(first: Patch, second: Patch, contrast: Contrast) -> bool:
     # A long patch has a direction of its own, which must be that of the bridge.
     if any(abs((p.trace[1] - p.trace[0]) @ across) > 0.9 * reach + 1 for p in (first, second)):
         return False
-    spots = max(math.dist(*patch.trace) for patch in (first, second)) < _SPOT * reach
-    if gap < (_BETWEEN_TIPS if spots else _SHORT_BRIDGE) * reach:
+    spots = sum(math.dist(*patch.trace) < _SPOT * reach for patch in (first, second))
+    if gap < _BRIDGES[spots] * reach:
         return True
     line = np.linspace(start, end, math.ceil(gap) + 5)
     line = line[len(line) // 5 : -(len(line) // 5)]

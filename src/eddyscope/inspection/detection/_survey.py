@@ -1,41 +1,42 @@
-"""All that detection makes of the recordings of one place."""
+"""All that detection makes of one recording."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.ndimage
 
+from eddyscope.core._settings import MM
 from eddyscope.inspection.detection._contrast import Contrast, contrast_of
 from eddyscope.inspection.detection._edges import with_edges
+from eddyscope.inspection.detection._filters import LINE_ANGLES, along_lines
 from eddyscope.inspection.detection._patches import Patch, find_patches
-from eddyscope.inspection.preprocessing._course import Mask
+from eddyscope.inspection.detection._rows import Row, find_rows, region_of
+from eddyscope.inspection.preprocessing._course import Mask, grown
 from eddyscope.inspection.preprocessing._take import Take
+
+# Cracks that are further apart than both of these are no field, as reference notches are not.
+_WIDEST_GAP, _WIDEST_IN_LENGTHS = 5.5 * MM, 2.5
+_OWN, _RINGS = 0.9, 3.0  # diffusion lengths around a field
+_IN_RINGS, _CROSSING = 0.45, 0.8  # of the field's own contrast
 
 
 @dataclass(frozen=True, kw_only=True)
 class Survey:
-    """On the lattice that its takes share."""
+    """On its take's lattice."""
 
-    takes: Sequence[Take]
+    take: Take
     contrast: Contrast
     edges: Mask
     patches: list[Patch]
-    alone: Sequence["Survey"] = ()  # of each take, where there are several
-
-    def as_each_shows(self, patch: Patch) -> list[tuple["Survey", Patch | None]]:
-        """For each take, its own survey and its clearest indication at this one's place."""
-        if not self.alone:
-            return [(self, patch)]
-        region = patch.region(self.edges.shape)
-        return [
-            (seen, next((p for p in seen.patches if region[*p.pixels.T].any()), None))
-            for seen in self.alone
-        ]
+    suspects: list[Patch]
+    fields: Mask  # where the rows are
+    rows: tuple[Row, ...] = ()  # on the lattice of the survey `fine`
+    fine: "Survey | None" = None
 
     def apart_from(self, patch: Patch) -> Mask:
         """What lies nearer to another indication than to this one."""
-        others = np.zeros_like(self.edges)
+        others = self.fields.copy()
         for other in self.patches:
             others[*other.pixels.T] = other is not patch
         if others.any():
@@ -53,12 +54,80 @@ class Survey:
         ends = zip(patch.pixels.min(axis=0), patch.pixels.max(axis=0), strict=True)
         return tuple(slice(max(low - margin, 0), high + margin + 1) for low, high in ends)
 
+    @property
+    def taken(self) -> Mask:
+        """By indications."""
+        taken = self.fields.copy()
+        for patch in self.patches:
+            taken[*patch.pixels.T] = True
+        return taken
 
-def survey(takes: Sequence[Take], contrasts: Sequence[Contrast] = ()) -> Survey:
-    """The contrasts are those of the takes' courses, unless others are given."""
-    contrasts = contrasts or [contrast_of(take.course) for take in takes]
-    contrast, edges = with_edges(Contrast.clearest_of(contrasts), takes[0])
-    alone = [survey([t], [c]) for t, c in zip(takes, contrasts, strict=True) if len(takes) > 1]
+
+def survey_with(take: Take, contrast: Contrast) -> Survey:
+    """Without a look for fields."""
+    contrast, edges = with_edges(contrast, take)
+    patches, suspects = find_patches(contrast)
+    none = np.zeros_like(edges)
     return Survey(
-        takes=takes, contrast=contrast, edges=edges, patches=find_patches(contrast), alone=alone
+        take=take, contrast=contrast, edges=edges, patches=patches, suspects=suspects, fields=none
     )
+
+
+def survey(take: Take, fine: Take | None = None) -> Survey:
+    """`fine` is the same recording on a finer lattice, which parts the cracks of a field."""
+    seen, fine = survey_with(take, contrast_of(take.course)), fine or take
+    reach, grid = take.course.reach, fine.lattice.grid
+    edges = fine.lattice.mask_from(take.lattice, seen.edges)
+    usable = ~(fine.course.hidden | grown(edges, 0.7 * fine.course.reach))
+    widest = max(_WIDEST_GAP / grid.pixel_size, _WIDEST_IN_LENGTHS * fine.course.reach)
+    if not (rows := find_rows(fine.course, usable, widest)):
+        return seen
+    regions = [take.lattice.mask_from(fine.lattice, region_of(row, grid.shape)) for row in rows]
+    fields = np.any(regions, axis=0)
+    contrast = with_edges(contrast_of(take.course, grown(fields, reach)), take)[0]
+    for row, region in zip(rows, regions, strict=True):
+        contrast = _beside_a_field(contrast, region, math.atan2(*row.across[::-1]))
+    patches, suspects = find_patches(contrast)
+    members = replace(
+        seen,
+        take=fine,
+        contrast=seen.contrast if fine is take else contrast_of(fine.course),
+        edges=edges,
+        patches=[],
+        suspects=[],
+        fields=np.zeros_like(edges),
+    )
+    return replace(
+        seen,
+        contrast=contrast,
+        patches=patches,
+        suspects=suspects,
+        fields=fields,
+        rows=tuple(_measured(row, members.contrast) for row in rows),
+        fine=members,
+    )
+
+
+def _measured(row: Row, contrast: Contrast) -> Row:
+    """With each crack's contrast as a lone one's is stated."""
+    peaks = [float(np.abs(contrast.angle[*crack.pixels.T]).max()) for crack in row.cracks]
+    pairs = zip(row.cracks, peaks, strict=True)
+    return replace(row, cracks=[replace(crack, contrast=peak) for crack, peak in pairs])
+
+
+def _beside_a_field(contrast: Contrast, region: Mask, normal: float) -> Contrast:
+    """With thresholds that its own cracks do not pass, and one that crosses them does."""
+    reach, lines = contrast.reach, along_lines(contrast.angle, contrast.reach)
+    usual = np.quantile(contrast.line[region], 0.97)
+    turns = np.abs((LINE_ANGLES - normal + np.pi / 2) % np.pi - np.pi / 2)
+    across, along = (lines[chosen].max(axis=0) for chosen in (turns > 0.75, turns < 0.3))
+    crossing = (across > _CROSSING * usual) & ~grown(~region, 0.6 * reach)
+    crossing &= across > 0.9 * along
+    own, rings = (grown(region, lengths * reach) for lengths in (_OWN, _RINGS))
+    peak = np.abs(contrast.angle[own]).max()
+    least = np.where(
+        grown(crossing, 1), _CROSSING * usual / 2, 3 * peak * own + _IN_RINGS * peak * rings
+    )
+    threshold, for_lines = np.maximum([contrast.threshold, contrast.line_threshold], least)
+    blurred = None if contrast.blurred is None else contrast.blurred * ~rings
+    return replace(contrast, threshold=threshold, line_threshold=for_lines, blurred=blurred)

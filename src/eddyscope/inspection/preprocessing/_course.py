@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 import scipy.ndimage
+import scipy.special
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Images = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-# The corners of triangular windows. Those of the cooling draw together if the recording is short.
-_HEATING = 0.0, 0.14, 0.3, 0.5, 0.72, 0.95
-_COOLING = 0.25, 0.55, 0.8, 1.0
-WINDOWS = len(_HEATING) + len(_COOLING) - 2
-FULL_COOLING, LEAST_COOLING = 0.65, 0.24
+COOLING = 0.65
+# Of triangular windows.
+CORNERS = np.r_[0, 0.14, 0.3, 0.5, 0.72, 0.95, 1 + COOLING * np.array([0.25, 0.55, 0.8, 1])]
+WINDOWS = len(CORNERS) - 2
 FEWEST_FRAMES = 5.5  # in the pulse
 
 _UNHEATED = 0.012, 0.05  # of the warm steel's rise. Between these, the noise decides.
@@ -33,24 +33,32 @@ def half_space_rise(times: Array, switches: Array | tuple[float, ...] = (0.0, 1.
     return np.sqrt(ages) @ np.resize([1.0, -1.0], len(switches))
 
 
-def window_corners(cooling: float) -> Array:
-    return np.r_[_HEATING, 1 + cooling * np.array(_COOLING)]
+def step_rise(ages: Array, skin: Array | float) -> Array:
+    """Of a half-space that is heated over a skin. Ages are in pulses."""
+    root = np.sqrt(ages.clip(0))
+    return root - np.sqrt(np.pi) * skin / 4 * (1 - scipy.special.erfcx(2 * root / skin))
 
 
-def window_shapes(times: Array, cooling: float) -> Array:
-    corners = window_corners(cooling)
-    return np.array([np.interp(times, corners[k : k + 3], (0, 1, 0)) for k in range(WINDOWS)])
+def window_shapes(times: Array) -> Array:
+    return np.array([np.interp(times, CORNERS[k : k + 3], (0, 1, 0)) for k in range(WINDOWS)])
 
 
-def window_weights(times: Array, cooling: float) -> Array:
+def window_weights(times: Array) -> Array:
     """Shape (windows, frames). A half-space gives the same in every window, at any frame times.
 
     A window that falls between two frames takes the nearer one.
     """
-    weights, ideal = window_shapes(times, cooling), half_space_rise(times)
-    apart = np.abs(window_corners(cooling)[1:-1, None] - times) + (times <= 0)
+    weights, ideal = window_shapes(times), half_space_rise(times)
+    apart = np.abs(CORNERS[1:-1, None] - times) + (times <= 0)
     weights[np.arange(WINDOWS), apart.argmin(axis=1)] += 1e-3
     return weights / (weights @ ideal)[:, None]
+
+
+def still_courses(weights: Array, times: Array) -> Array:
+    """Shape (modes, windows). The course of any part that stands still is a sum of these."""
+    on, off, rates = times.clip(0), (times - 1).clip(0), np.geomspace(0.05, 25, 16)
+    still = (np.exp(-np.outer(rates, off)) - np.exp(-np.outer(rates, on))) @ weights.T
+    return np.asarray(still / np.linalg.norm(still, axis=1, keepdims=True))
 
 
 def unheated(level: Images, noise: float) -> Mask:
@@ -58,6 +66,10 @@ def unheated(level: Images, noise: float) -> Mask:
     warm = np.quantile(scipy.ndimage.minimum_filter(level, 2), 0.99)
     least = np.clip(_CLEAR * noise, _UNHEATED[0] * warm, _UNHEATED[1] * warm)
     return scipy.ndimage.maximum_filter(scipy.ndimage.maximum_filter(level, 3) < least, 5)
+
+
+def grown(mask: Mask, pixels: float) -> Mask:
+    return scipy.ndimage.maximum_filter(mask, 2 * round(pixels) + 1)
 
 
 def filled(images: NDArray[Any], hidden: Mask) -> NDArray[Any]:
@@ -75,12 +87,13 @@ class Course:
     """On square pixels, as seen from straight above, in the recording's own unit."""
 
     means: Images  # (windows, rows, columns)
-    weights: Array  # (windows, frames), by which the frames gave those
-    times: Array  # of the frames, in pulses from the start
-    cooling: float  # how much of it the windows span, in pulses
+    guessed: tuple[float, float] = (0.0, 0.0)  # what the frames leave open of them, early and late
+    weights: Array  # (windows, frames), by which the frames of one pulse give those
+    times: Array  # of these frames, in pulses from the start
     noise: float  # of one of these pixels in one frame
     flicker: Images  # what varies from frame to frame beyond that, as at an edge that shakes
     hidden: Mask  # what shows no heated steel
+    scanned: bool = False  # and so heated alike all along each row
     reach: float  # the diffusion length of a usual steel, in pixels
 
     @cached_property

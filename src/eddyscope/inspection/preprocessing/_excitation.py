@@ -1,20 +1,20 @@
 """When the coil is switched on and off, from the mean of each frame."""
 
 import math
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.special
 
 from eddyscope.core._errors import InputError
-from eddyscope.inspection.preprocessing._course import Array
+from eddyscope.inspection.preprocessing._course import Array, step_rise
+from eddyscope.inspection.preprocessing._power import Power
+from eddyscope.inspection.preprocessing._trains import find_train
 
 MAD_TO_DEVIATION = 1.4826
 
 _CLEAR = 20  # times the jitter, or fewer in fewer frames, where the pulse itself adds to that
-_SWING = 0.12  # of the whole rise: a fall and a rise of so much lie between two pulses
 _ONSET = 1.9
+_TRAIN = 0.1  # the greatest misfit of what is a train at all
 _SKINS = np.r_[1e-3, np.geomspace(0.03, 3, 14)]  # in diffusion lengths
 _MOST_FITTED = 240  # frames
 
@@ -24,13 +24,18 @@ class Excitation:
     switches: Array  # on, off, on, off, ...
     skin: float = 0.0  # the depth over which heat enters, in the first pulse's diffusion lengths
     misfit: float = 0.0  # what a steady pulse leaves of the mean rise, beyond noise, as a share
-    late: bool = False  # whether it began before the first frame
+    late: bool = False  # whether it began before the first frame, at a time that is not known
+    ramp: float = 0.0  # how long a switch takes
+    running: bool = False  # whether it is a train that began before the first frame
 
+    @property
+    def power(self) -> Power:
+        return Power.switched(self.switches, self.ramp, running=self.running)
 
-def step_rise(ages: Array, skin: Array | float) -> Array:
-    """Of a half-space that is heated over a skin. Ages are in pulses."""
-    root = np.sqrt(ages.clip(0))
-    return root - np.sqrt(np.pi) * skin / 4 * (1 - scipy.special.erfcx(2 * root / skin))
+    @property
+    def period(self) -> float | None:
+        """Of a train."""
+        return float(np.diff(self.switches[::2]).mean()) if len(self.switches) > 2 else None
 
 
 def find_excitation(name: str, times: Array, curve: Array) -> Excitation:
@@ -39,23 +44,22 @@ def find_excitation(name: str, times: Array, curve: Array) -> Excitation:
     # within 0.32 deviations.
     jitter = np.quantile(np.abs(np.diff(curve, 2)), 0.25) / 0.32 / np.sqrt(6)
     peak, clear = int(np.argmax(curve)), min(_CLEAR, len(curve)) * jitter
-    if not (height := curve[peak] - curve[: peak + 1].min()) > clear:
+    height, train = curve[peak] - curve[: peak + 1].min(), find_train(times, curve)
+    if train and train.misfit < _TRAIN:
+        switches, ramp, running, skin, misfit = train
+        return Excitation(switches, skin, misfit, False, ramp, running)
+    if not height > clear:
         if curve[peak] - np.median(curve[-len(curve) // 4 :]) > clear:
             return Excitation(times[0] - np.array([1, 0.5]) * (times[1] - times[0]), late=True)
         raise InputError(
             f"{name} shows no heating pulse: its mean does not rise above its noise.\n"
             "Record from before the pulse until after it. If time is not the first axis, pass "
-            "--time-axis."
+            "--time-axis. If it is a scan, pass --speed-mm-s."
         )
-    starts = _troughs(curve, max(_SWING * height, clear / 2))
-    runs = [slice(max(low - 3, 0) if low else 0, high) for low, high in pairwise([*starts, None])]
-    first, *later = (_one_pulse(times[run], curve[run], fit=not run.start) for run in runs)
     # From the moment of a switch, the first step is 2.4 times the second. Later it is hardly more.
     steps = np.diff(curve[:3])
     late = clear / 4 < steps[0] < _ONSET * steps[1] and steps[0] > 0.15 * height / peak
-    return Excitation(
-        np.concatenate([p.switches for p in (first, *later)]), first.skin, first.misfit, bool(late)
-    )
+    return replace(_one_pulse(times, curve), late=bool(late))
 
 
 def drift_before(times: Array, curve: Array) -> float:
@@ -70,20 +74,7 @@ def drift_before(times: Array, curve: Array) -> float:
     return pace if abs(pace) > 3 * scatter / math.sqrt(len(before)) else 0.0
 
 
-def _troughs(curve: Array, swing: float) -> list[int]:
-    """The first frame, and the coldest between each two pulses."""
-    troughs, extreme, state = [0], 0, "before"
-    for number, value in enumerate(curve):
-        if (value > curve[extreme]) == (state == "heating"):
-            extreme = number
-        elif abs(value - curve[extreme]) > swing:
-            troughs += [extreme] * (state == "cooling")
-            extreme, state = number, "cooling" if state == "heating" else "heating"
-    return troughs
-
-
-def _one_pulse(times: Array, curve: Array, *, fit: bool) -> Excitation:
-    """Only a pulse on steel that is still cold can be fitted."""
+def _one_pulse(times: Array, curve: Array) -> Excitation:
     peak = int(np.argmax(curve[np.argmin(curve[:4]) :]) + np.argmin(curve[:4]))
     height = curve[peak] - curve[: peak + 1].min()
     cold = int(np.flatnonzero(curve[: peak + 1] < curve[peak] - 0.9 * height)[-1])
@@ -99,8 +90,6 @@ def _one_pulse(times: Array, curve: Array, *, fit: bool) -> Excitation:
     switches = times[[cold, max(last, min(cold + 1, peak))]]
     if last - cold < 4:  # a flash
         return Excitation(switches)
-    if not fit:
-        return Excitation(switches + (times[1] - times[0]) / 2)
     return _fitted(times, curve, switches)
 
 

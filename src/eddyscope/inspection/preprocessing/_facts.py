@@ -129,7 +129,7 @@ def facts_of_known(known: Known | None) -> tuple[Facts, list[Steel]]:
         grade = grade_named(known.material)
         spans = {"diffusivity": grade.diffusivity, "conductivity": grade.conductivity}
         steels.append(Steel(**spans, ferritic=grade.ferritic))
-    told = Facts(current_direction=known.current_direction_deg)
+    told = Facts(current_direction=next(iter(known.current_directions), None))
     return replace(told, pixel_tolerance=known.pixel_tolerance), steels
 
 

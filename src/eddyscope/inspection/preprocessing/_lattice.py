@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from eddyscope.core._camera import Camera
 from eddyscope.core._settings import MM
-from eddyscope.inspection.preprocessing._course import Array, Images
+from eddyscope.inspection.preprocessing._course import Array, Images, Mask
 
-FINEST_PIXEL = 0.11  # in diffusion lengths
+FINEST_PIXEL, FINEST_IN_A_FIELD = 0.11, 0.04  # in diffusion lengths
 
 _FEWEST_PIXELS = 8  # along a side
 _FARTHEST = 1.5  # an oblique view is followed to so many times the size of its frame
@@ -38,8 +38,8 @@ class Lattice:
     grid: Camera
 
     @classmethod
-    def of(cls, camera: Camera, diffusion_length: float) -> "Lattice":
-        step = math.ceil(FINEST_PIXEL * diffusion_length / camera.pixel_size)
+    def of(cls, camera: Camera, diffusion_length: float, finest: float = FINEST_PIXEL) -> "Lattice":
+        step = math.ceil(finest * diffusion_length / camera.pixel_size)
         step = max(min(step, min(camera.shape) // _FEWEST_PIXELS), 1)
         pixel = step * camera.pixel_size
         if camera.landmarks:
@@ -67,6 +67,11 @@ class Lattice:
         fine = [scipy.ndimage.map_coordinates(image, self._places, order=1) for image in flat]
         return binned(np.array(fine), self.step).reshape(*images.shape[:-2], *self.grid.shape)
 
+    def mask_from(self, other: "Lattice", mask: Mask) -> Mask:
+        """One that is on another lattice."""
+        places = np.moveaxis(other.grid.pixel(self.grid.pixel_centres), -1, 0)
+        return scipy.ndimage.map_coordinates(mask, places, order=0, mode="nearest")
+
     @cached_property
     def _places(self) -> Array:
         """In the camera's frame, of `step` by `step` points in each pixel."""
@@ -81,13 +86,6 @@ class Lattice:
 
     def in_camera(self, pixels: Array) -> Array:
         return self.camera.pixel(self.position(pixels))
-
-    def direction(self, degrees: float, at: Array) -> float:
-        """A direction in the camera's frame, as radians counter-clockwise from +x."""
-        angle, pixel = math.radians(degrees), self.in_camera(at)
-        ends = np.array([pixel, pixel + 1e-2 * np.array([-math.sin(angle), math.cos(angle)])])
-        x, y = np.diff(self.camera.position(*ends.T), axis=0)[0]
-        return math.atan2(y, x)
 
     def as_the_camera_sees(self, image: Images, stride: int) -> Images:
         """At the middles of the camera's pixels, binned by `stride`."""

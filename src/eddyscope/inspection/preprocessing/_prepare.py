@@ -1,36 +1,31 @@
 """From frames to the rise: take off what came before the pulse, and mark what cannot be used."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import islice, pairwise
 
 import numpy as np
-import scipy.ndimage
-from numpy.typing import NDArray
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
-from eddyscope.inspection.preprocessing._clock import steadied, unmarked_gaps
-from eddyscope.inspection.preprocessing._course import Images, Mask, filled, unheated
-from eddyscope.inspection.preprocessing._excitation import (
-    MAD_TO_DEVIATION,
-    Excitation,
-    drift_before,
-    find_excitation,
+from eddyscope.inspection.preprocessing._clock import steadied
+from eddyscope.inspection.preprocessing._course import COOLING, WINDOWS, Array, Images, Mask, filled
+from eddyscope.inspection.preprocessing._excitation import Excitation
+from eddyscope.inspection.preprocessing._faults import dead_and_unheated, unsteadiness
+from eddyscope.inspection.preprocessing._standard import Standard
+from eddyscope.inspection.preprocessing._timing import (
+    FEWEST_FRAMES,
+    Numbers,
+    frames_of,
+    real,
+    timing_of,
 )
 
-Numbers = NDArray[np.intp]
-
-_FEWEST_FRAMES = 8
 _FEWEST_PIXELS = 8
 _MOST_VALUES = 100_000_000  # that are held at once; of a longer recording, frames are averaged
 _FEWEST_HELD = 64  # frames
-_SAMPLED_PIXELS = 8192
 _BACKGROUND_FRAMES = 64
-_CAP, _CAPPED_VARIANCE = 0.9, 0.832  # a quantile of normal noise's squares, and their capped mean
-_FILL = 1e12
-_DEAD = 0.05  # of the rise nearby
+_FLASH, _FEWEST_IN_A_TRAIN = 3, 6  # frames in a pulse
+_WHOLE = 1.03  # a recording that is short by less than this is read as it is
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,13 +33,20 @@ class Prepared:
     """The frames from the pulse's start onward, in the recording's own unit."""
 
     rise: Images  # (frames, rows, columns)
-    times: NDArray[np.float64]  # from the pulse's start
+    times: Array  # from the pulse's start
     excitation: Excitation  # whose times are from the recording's first frame
+    standard: Standard
+    standard_pulse: float  # its length
+    windows: Images  # of the standard pulse
+    vanishing: Images | None = None  # the sum of the frames that only motion leaves
+    lock_in: Images | None = None  # the real and the imaginary part at a train's frequency
     noise: float  # of one pixel in one frame
     vibration: float = 0.0  # of a frame, as a deviation in pixels
     mended: Mask  # lone pixels that were dead, and now repeat their nearest neighbour
     clipped: Mask  # pixels that ran past the camera's range
     hidden: Mask  # areas that show no heating, such as the coil's shadow
+    unseen: Mask  # those of them that were left out, and so are no edge of the part
+    scanned: bool = False  # whether its columns are places that passed the coil one by one
     dropped: int = 0  # frames that were blank, repeated, or missing without a trace in the times
 
     @property
@@ -63,36 +65,29 @@ class Prepared:
     @property
     def period(self) -> float:
         """Between the frames of the pulse, and just after it."""
-        count = max(int(np.searchsorted(self.times, 2 * self.pulse)), _FEWEST_FRAMES)
-        return float(np.median(np.diff(self.times[:count])))
+        return _period(self.times, self.pulse)
 
     @property
     def is_flash(self) -> bool:
-        return self.pulse < 3 * self.period
+        return self.standard_pulse < _FLASH * self.period
 
 
-class _Timing(NamedTuple):
-    numbers: Numbers  # of the usable frames
-    times: NDArray[np.float64]
-    excitation: Excitation
-    dropped: int
-    drift: float  # of the whole view, in its unit a second
-
-
-def prepare(recording: Recording) -> Prepared:
+def prepare(recording: Recording, excluded: Mask | None = None) -> Prepared:
     stamps = recording.times
     assert stamps is not None
     count, rows, columns = recording.frames.shape
-    if count < _FEWEST_FRAMES or min(rows, columns) < _FEWEST_PIXELS:
+    if count < FEWEST_FRAMES or min(rows, columns) < _FEWEST_PIXELS:
         raise InputError(
             f"{recording.name} has {count} frames of {rows} x {columns} pixels, too few to inspect."
             "\nIf the axes are in another order, pass --time-axis."
         )
     if count * rows * columns <= _MOST_VALUES:  # or else the file is read twice
         recording = replace(recording, frames=recording.frames[:])
-    numbers, times, excitation, dropped, drift = _timing(recording, steadied(stamps))
+    excluded = np.zeros((rows, columns), bool) if excluded is None else excluded
+    numbers, times, excitation, dropped, drift = timing_of(recording, steadied(stamps), excluded)
     start, end = excitation.switches[:2]
-    first = max(int(np.searchsorted(times, start, side="right")), 1)
+    first = max(int(np.searchsorted(times, start - excitation.ramp / 2, side="right")), 1)
+    every = times[first:] - start
     most = max(_MOST_VALUES // (rows * columns), _FEWEST_HELD)
     early = int(np.searchsorted(times, 2 * end - start)) - first
     edges = first + _edges(len(times) - first, early, most)
@@ -106,88 +101,54 @@ def prepare(recording: Recording) -> Prepared:
         background = 1.5 * rise[-1] - 0.5 * rise[len(rise) // 2]
     last = int(np.argmin(np.abs(times - (end - start))))
     highest, lowest = rise.max(axis=0), rise.min(axis=0)
-    broken = ~(_real(highest) & _real(lowest) & _real(background))
+    broken = ~(real(highest) & real(lowest) & real(background))
     # Past its range, a camera repeats its highest value or gives none.
     lost = np.isfinite(background) & ~np.isfinite(rise[max(last - 1, 0) : last + 1]).any(axis=0)
-    plateau = sum(frame == highest for frame in rise[: 2 * last + 3]) >= max(3, last // 10)
+    heating = int(np.searchsorted(times, excitation.switches[-1] - start))
+    plateau = sum(frame == highest for frame in rise[: 2 * heating + 3]) >= max(3, last // 10)
     background[broken], rise[:, broken] = 0, 0
     rise -= background
     if drift:
         rise -= (drift * (times - before)).astype(np.float32)[:, None, None]
+    pulse = _standard_pulse(excitation, every)
+    if as_it_is := excitation.period is None and pulse == end - start:
+        standard = Standard.of_one_pulse(times / pulse)
+        weights = np.vstack([standard.summing, standard.vanishing])
+        sums = np.tensordot(weights.astype("f4"), rise[: len(standard.times)], 1)
+    else:
+        standard = Standard.of(excitation.power.in_pulses(start, pulse), every / pulse)
+        weights = np.vstack([standard.summing, standard.vanishing, _lock_in(every, excitation)])
+        sums = _sums(recording, numbers[first:], weights, background)
+        sums -= (drift * weights @ (every - before)).astype(np.float32)[:, None, None]
+        sums[:, broken] = 0
     # A faint rise repeats its highest value too, if it is stored in whole steps.
-    peaks = np.where(broken, 0, highest - background)
+    peaks = np.where(broken | excluded, 0, highest - background)
     plateau &= peaks > 0.4 * np.quantile(peaks[::2, ::2], 0.95)
 
-    dead, hidden = _unheated(rise[last // 2 : last + 1], broken | (highest == lowest))
+    heated = rise[last // 2 : last + 1] if as_it_is else sums[2:5]
+    dead, hidden = dead_and_unheated(heated, broken | excluded | (highest == lowest))
+    dead, hidden = dead & ~excluded, hidden | excluded
     if dead.any() and not (dead | hidden).all():
         row, column = filled(np.indices(dead.shape), dead | hidden)[:, dead]
-        rise[:, dead] = rise[:, row, column]
-    noise, vibration = _unsteadiness(rise[: max(2 * last, _FEWEST_HELD)], ~hidden)
+        rise[:, dead], sums[:, dead] = rise[:, row, column], sums[:, row, column]
+    noise, vibration = unsteadiness(rise[: max(2 * last, _FEWEST_HELD)], ~hidden)
     return Prepared(
         rise=rise,
         times=times,
         excitation=excitation,
+        standard=standard,
+        standard_pulse=pulse,
+        windows=sums[:WINDOWS],
+        vanishing=sums[WINDOWS],
+        lock_in=sums[WINDOWS + 1 :] if excitation.period else None,
         noise=noise,
         vibration=vibration,
         mended=dead,
-        clipped=(plateau & ~dead & ~hidden) | lost,
+        clipped=(plateau & ~dead & ~hidden) | (lost & ~excluded),
         hidden=hidden,
+        unseen=excluded,
         dropped=dropped,
     )
-
-
-def _real(values: NDArray[Any]) -> Mask:
-    """Neither NaN nor the huge number that some programs write in its place."""
-    return (values > -_FILL) & (values < _FILL)
-
-
-def _some_pixels(count: int) -> Numbers:
-    """Spread over the view, without falling into a few columns."""
-    chosen = np.random.default_rng(0).choice(count, min(count, _SAMPLED_PIXELS), replace=False)
-    return np.sort(chosen)
-
-
-def _timing(recording: Recording, times: NDArray[np.float64]) -> _Timing:
-    _, rows, columns = recording.frames.shape
-    row, column = np.unravel_index(_some_pixels(rows * columns), (rows, columns))
-    some = np.concatenate([recording.frames[run][:, row, column] for run in recording.blocks()])
-    finite = _real(some)
-    # In place of a frame that it dropped, a camera gives a blank one or repeats the one before.
-    shown = finite.any(axis=1)
-    blank = np.count_nonzero(some, axis=1) == 0
-    levels = np.where(finite, some, 0).mean(axis=1)
-    first = int(np.argmin(blank))
-    # A rise without noise starts with zeros too, and goes on from there by degrees or in a flash.
-    if not 0.3 * levels.max() < levels[first] < levels.max():
-        blank[:first] = False
-    flat = np.all(some == some[:, :1], axis=1)
-    if len(usual := levels[shown & ~flat]):
-        far = np.abs(levels - np.median(usual)) > 3 * np.ptp(usual)
-        ceiling = some[shown & ~flat][finite[shown & ~flat]].max()  # a saturated frame is flat too
-        blank |= flat & (far | ((np.cumsum(shown & ~flat) > 0) & (some[:, 0] != ceiling)))
-    shown &= ~blank | blank.all()
-    sound = finite[shown].all(axis=0)
-    if sound.mean() < 0.5 or shown.sum() < _FEWEST_FRAMES:
-        raise InputError(
-            f"{recording.name} is mostly NaN, or a fill value such as 1e37.\n"
-            "Export it again, as numbers."
-        )
-    numbers, some = np.flatnonzero(shown), some[shown][:, sound]
-    # A coil that glows in view must not outweigh the steel.
-    swings = np.ptp(some[:: len(some) // 64 + 1].astype(np.float32), axis=0) + np.float32(1e-20)
-    shares = np.minimum(2 * np.quantile(swings, 0.7) / swings, 1) ** 2
-    curve = np.einsum("fp,p->f", some, shares / shares.sum(), dtype=np.float64)
-    heated = curve > 0.9 * curve.min() + 0.1 * curve.max()
-    clipped = np.count_nonzero(top := curve == curve.max()) > 2  # and not one repeat of the peak
-    fresh = ~heated | (top & clipped) | np.r_[True, (some[1:] != some[:-1]).any(axis=1)]
-    if fresh.sum() >= _FEWEST_FRAMES:
-        numbers, curve = numbers[fresh], curve[fresh]
-    drift = drift_before(times[numbers], curve)
-    curve = curve - drift * (times[numbers] - times[0])
-    gaps = unmarked_gaps(times[numbers], curve) * (not clipped)
-    own = times[numbers] + np.r_[0, np.cumsum(gaps)] * (times[1] - times[0])
-    dropped = len(times) - len(numbers) + int(gaps.sum())
-    return _Timing(numbers, own, find_excitation(recording.name, own, curve), dropped, drift)
 
 
 def _edges(count: int, early: int, most: int) -> Numbers:
@@ -199,17 +160,37 @@ def _edges(count: int, early: int, most: int) -> Numbers:
     return np.unique(np.rint(np.r_[even, later]).astype(np.intp))
 
 
+def _standard_pulse(excitation: Excitation, times: Array) -> float:
+    """The first one's length, unless the recording ends too soon or a train has too few frames."""
+    pulse = float(excitation.switches[1] - excitation.switches[0])
+    period = _period(times, pulse)
+    longest = float(times[-1] + period / 2) / (1 + COOLING)
+    if excitation.period is not None:
+        return min(max(pulse, _FEWEST_IN_A_TRAIN * period), longest)
+    return pulse if pulse < max(_FLASH * period, _WHOLE * longest) else longest
+
+
+def _period(times: Array, pulse: float) -> float:
+    count = max(int(np.searchsorted(times, 2 * pulse)), FEWEST_FRAMES)
+    return float(np.median(np.diff(times[:count])))
+
+
+def _lock_in(times: Array, excitation: Excitation) -> Array:
+    """The weights of the cosine and the sine at a train's frequency, beside a slow trend."""
+    if excitation.period is None:
+        return np.empty((0, len(times)))
+    middle = np.ptp(excitation.switches[:2]) / 2
+    angles = 2 * np.pi * (times - middle) / excitation.period
+    cycles = min(len(excitation.switches) // 2, times[-1] / excitation.period)
+    trends = np.vander(np.sqrt((times - times[0]) / np.ptp(times)), 2 + (cycles > 2.5))
+    terms = np.c_[np.cos(angles), -np.sin(angles), trends]
+    return np.linalg.pinv(terms * (times < cycles * excitation.period)[:, None])[:2]
+
+
 def _means(recording: Recording, numbers: Numbers, edges: Numbers) -> Images:
     """Of the frames `numbers[low:high]`, for each pair of edges."""
-
-    def wanted() -> Iterator[Images]:
-        for run in recording.blocks():
-            own = numbers[edges[0] :]
-            if len(own := own[(own >= run.start) & (own < run.stop)]):
-                block = recording.frames[run]
-                yield from (block[number - run.start] for number in own)
-
-    means, frames = np.empty((len(edges) - 1, *recording.frames.shape[1:]), np.float32), wanted()
+    means = np.empty((len(edges) - 1, *recording.frames.shape[1:]), np.float32)
+    frames = frames_of(recording, numbers[edges[0] :])
     for mean, count in zip(means, np.diff(edges), strict=True):
         if count == 1:
             mean[:] = next(frames)
@@ -218,40 +199,11 @@ def _means(recording: Recording, numbers: Numbers, edges: Numbers) -> Images:
     return means
 
 
-def _unheated(heated: Images, still: Mask) -> tuple[Mask, Mask]:
-    """The lone dead pixels, and the areas, with a rim that a shadow's edge may reach."""
-    frames = heated[:: len(heated) // 8 + 1]
-    level = frames.mean(axis=0) * ~still
-    # Where there is no heating, neighbours differ by the noise alone, and elsewhere by more.
-    steps = np.abs(np.diff(level[:: len(level) // 64 + 1], 2))
-    hidden = unheated(level, float(MAD_TO_DEVIATION * np.median(steps) / np.sqrt(6)))
-    dead = still.copy()
-    if ((level < _DEAD * scipy.ndimage.uniform_filter(level, 5)) & ~still & ~hidden).any():
-        dead |= level < _DEAD * scipy.ndimage.median_filter(level, 5)
-    return dead & ~hidden, hidden
-
-
-def _unsteadiness(rise: Images, usable: Mask) -> tuple[float, float]:
-    """The noise and the vibration, from second differences in time, which a slow signal lacks.
-
-    What the frame's own slopes explain of those is vibration.
-    """
-    inner = np.argwhere(usable[1:-1, 1:-1]) + 1
-    row, column = inner[_some_pixels(len(inner))].T
-    if len(rise) < 3 or len(row) < _FEWEST_PIXELS:
-        return 0.0, 0.0
-    bends = np.diff(rise[:, row, column], 2, axis=0)
-    down, right = (
-        (rise[1:-1, row + r, column + c] - rise[1:-1, row - r, column - c]) / 2
-        for r, c in [(1, 0), (0, 1)]
-    )
-    level = (
-        rise[1:-1, row, column] + bends / 3
-    )  # the mean of three frames, free of their bend's noise
-    terms = np.stack([down, right, level, np.ones_like(level)], axis=-1)
-    amounts = np.linalg.pinv((terms.mT @ terms).astype(float)) @ (terms.mT @ bends[..., None])
-    squares = (bends - (terms @ amounts)[..., 0]) ** 2
-    capped = np.minimum(squares, np.quantile(squares, _CAP, axis=1, keepdims=True))
-    noise = np.median(np.sqrt(capped.mean(axis=1) / _CAPPED_VARIANCE))
-    shifts = MAD_TO_DEVIATION * np.median(np.abs(amounts[:, :2]), axis=0).max()
-    return float(noise / np.sqrt(6)), float(shifts / np.sqrt(6))
+def _sums(recording: Recording, numbers: Numbers, weights: Array, background: Images) -> Images:
+    """Of the rise in all those frames, however many they are."""
+    sums = np.zeros((len(weights), *background.shape), np.float32)
+    frames = frames_of(recording, numbers)
+    for part in np.array_split(weights, len(numbers) // 16 + 1, axis=1):
+        block = np.array(list(islice(frames, part.shape[1])), np.float32)
+        sums += np.tensordot(part.astype("f4"), np.where(real(block), block - background, 0), 1)
+    return sums

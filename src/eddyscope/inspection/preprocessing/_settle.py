@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from eddyscope.core._camera import Camera
 from eddyscope.core._errors import InputError
+from eddyscope.core._files import PathLike
 from eddyscope.core._grades import grade_named
-from eddyscope.core._known import Known
+from eddyscope.core._known import Known, Particulars
 from eddyscope.core._recording import Recording
 from eddyscope.core._rig import Rig
-from eddyscope.core._settings import MM
+from eddyscope.core._settings import MM, Settings
 from eddyscope.core._simulation import Notice
 from eddyscope.formats._reading import RecordingOptions, overridden
+from eddyscope.inspection.preprocessing._course import Mask
 from eddyscope.inspection.preprocessing._facts import (
     Facts,
     Steel,
@@ -22,7 +24,12 @@ from eddyscope.inspection.preprocessing._facts import (
     facts_of_known,
     facts_of_rig,
 )
+from eddyscope.inspection.preprocessing._region import left_out
 
+Table = TypeVar("Table", bound=Settings)
+
+FOR_EITHER = "Correct the one that is wrong. Until then, an interval of size holds for either."
+_BY_THE_FLAGS = "The flags were used. If they are wrong, so may the sizes be."
 _SAME = 0.02  # two figures that are nearer than this share do not contradict each other
 _SAME_DIRECTION_DEG = 10
 # By the name of the fact: its key, and its value in the key's unit.
@@ -40,7 +47,18 @@ class InspectionOptions(RecordingOptions, total=False):
 
     material: str | None
     diffusivity_mm2_s: float | None
-    current_direction_deg: float | None
+    current_direction_deg: float | Sequence[float] | None
+    speed_mm_s: float | None
+    scan_direction_deg: float | None
+    reject_depth_mm: float | None
+    region: PathLike | None
+    masks: Sequence[PathLike] | None
+    part: str | None
+    place: str | None
+    procedure: str | None
+    equipment: str | None
+    inspector: str | None
+    date: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,14 +72,24 @@ class Settled:
     recording: Recording
     camera: Camera | None  # where the pixels lie, if that is known
     accounts: list[Facts]
+    known: Known  # by the flags, or else the rig file
+    excluded: Mask  # the pixels that those leave out
     assumed: dict[str, Any]
     notices: list[Notice]
 
 
-def known_of(options: InspectionOptions) -> Known:
+def known_of(options: InspectionOptions, rig: Rig | None = None) -> Known:
     """Raises `InputError` for a flag that cannot be used."""
-    stated = {key: value for key, value in options.items() if key in Known.model_fields}
-    return Known.checked(stated, source="The command")
+    return _flagged(rig.inspection if rig else None, Known, options)
+
+
+def particulars_of(options: InspectionOptions, rig: Rig | None) -> Particulars:
+    return _flagged(rig.report if rig else None, Particulars, options)
+
+
+def _flagged(table: Table | None, kind: type[Table], options: InspectionOptions) -> Table:
+    flags = {k: v for k, v in options.items() if k in kind.model_fields and v not in (None, [], ())}
+    return kind.checked((dict(table) if table else {}) | flags, source="The command")
 
 
 def settle(
@@ -74,18 +102,29 @@ def settle(
     """Flags override the rig, the rig the file, and the file the rig that a model was built for.
 
     Among several recordings, each keeps its own frequency, or takes its place in the rig's list.
+    Each takes its place in a list of the current's directions too.
     """
     options = options or {}
     (of_rig, steels), settled = facts_of_rig(rig), []
     if regraded := _regraded(rig, known_of(options).material):
         steels = []
     listed = rig.excitation.frequencies if rig and len(recordings) > 1 else ()
+    known = known_of(options, rig)
+    if len(directions := known.current_directions) not in (0, 1, len(recordings)):
+        raise InputError(
+            f"The current has {len(directions)} directions, and the recordings of one place are "
+            f"{len(recordings)}.\nGive one direction, or pass --combine and one for each recording."
+        )
     for place, recording in enumerate(recordings):
+        if len(directions) > 1 and known_of(options).current_directions:
+            options = options | {"current_direction_deg": directions[place]}
+        elif len(directions) > 1:
+            of_rig = replace(of_rig, current_direction=directions[place])
         if len(recordings) > 1:
             in_turn = len(listed) == len(recordings) and recording.frequency is None
             of_rig = replace(of_rig, frequency=listed[place] if in_turn else None)
-        settled.append(_settled(recording, of_rig, steels, options, built_for))
-        settled[-1].notices.extend(contradiction([said], both=False) for said in regraded)
+        settled.append(_settled(recording, of_rig, steels, options, known, built_for))
+        settled[-1].notices.extend(contradiction([said], _BY_THE_FLAGS) for said in regraded)
     return settled
 
 
@@ -106,15 +145,16 @@ def _settled(
     of_rig: Facts,
     rig_steels: list[Steel],
     options: InspectionOptions,
+    known: Known,
     built_for: tuple[Rig, Steel] | None,
 ) -> Settled:
     flagged = overridden(stored, options)
-    (of_file, file_steels), (known, steels) = (
+    (of_file, file_steels), (told, steels) = (
         facts_of_file(stored),
         facts_of_known(known_of(options)),
     )
     of_flags = replace(
-        known,
+        told,
         period=1 / fps if (fps := options.get("fps")) else None,
         pixel_size=flagged.pixel_size if options.get("pixel_mm") else None,
         frequency=flagged.frequency if options.get("frequency_khz") else None,
@@ -126,7 +166,11 @@ def _settled(
         conflicts.append(f"the steel is {' and also '.join(map(_steel_in_words, steels))}")
     accounts = [first, second] if any(_conflicts(second, first)) else [first]
     if conflicts:
-        notices.append(contradiction(conflicts, both=len(accounts) * len(steels) > 1))
+        notices.append(
+            contradiction(
+                conflicts, FOR_EITHER if len(accounts) * len(steels) > 1 else _BY_THE_FLAGS
+            )
+        )
 
     assumed: dict[str, Any] = {}
     if flagged.unit is None:
@@ -141,6 +185,8 @@ def _settled(
         recording=_as_stated(flagged, accounts[0], of_file),
         camera=_camera(accounts[0], *stored.frames.shape[1:]),
         accounts=[replace(facts, steel=steel) for facts in accounts for steel in steels],
+        known=known,
+        excluded=left_out(known, stored),
         assumed=assumed,
         notices=notices,
     )
@@ -173,12 +219,7 @@ def _steel_in_words(steel: Steel) -> str:
     return f"{kind} with {low:.3g} to {high:.3g} mm²/s" if steel.diffusivity else kind
 
 
-def contradiction(conflicts: Sequence[str], *, both: bool) -> Notice:
-    outcome = (
-        "Correct the one that is wrong. Until then, an interval of size holds for either."
-        if both
-        else "The flags were used. If they are wrong, so may the sizes be."
-    )
+def contradiction(conflicts: Sequence[str], outcome: str) -> Notice:
     return Notice(
         "overridden", f"The settings contradict each other: {'; '.join(conflicts)}. {outcome}"
     )

@@ -11,27 +11,27 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection.preprocessing._course import (
-    FULL_COOLING,
-    LEAST_COOLING,
+    COOLING,
+    CORNERS,
     Array,
     Course,
     Images,
     Mask,
+    grown,
     half_space_rise,
     unheated,
-    window_corners,
-    window_weights,
 )
 from eddyscope.inspection.preprocessing._facts import Facts
-from eddyscope.inspection.preprocessing._lattice import Lattice
+from eddyscope.inspection.preprocessing._lattice import FINEST_PIXEL, Lattice
 from eddyscope.inspection.preprocessing._prepare import Prepared
-from eddyscope.inspection.preprocessing._settle import Settled, contradiction
+from eddyscope.inspection.preprocessing._settle import FOR_EITHER, Settled, contradiction
 
 _LEAST_SEEN = 0.9  # of a pixel
 _PARTLY = 0.02
 _UNKNOWN_REACH = 4.0  # pixels, at the least, where their size is not known
 _UNKNOWN_VIEW = 30  # diffusion lengths along the frame's shorter side, at the most
 _FLICKER_FRAMES, _FLICKER_DEGREE = 16, 3
+_BESIDE_A_COIL = 6  # diffusion lengths of heated steel, since cold steel can join on to it
 _SAME_PULSE = 0.08
 
 
@@ -42,24 +42,25 @@ class Take:
     course: Course
     lattice: Lattice
     placed: bool = True  # whether the size of the pixels is known
-    accounts: list[Facts]  # each with the pulse's length as that account has it
+    accounts: list[Facts]  # each with the standard pulse's length as that account has it
     clipped: Mask
     mended: Mask
     dark: Mask  # in the frame, and not heated
+    wanted: Mask  # in the frame, and not left out
     coil: Mask  # one that warms in view
+    vanishing: Images | None = None  # the sum of the frames that only motion leaves
     vibration: float = 0.0  # of a frame, as a deviation
     skin: float = 0.0  # in diffusion lengths, as the rise shows it
-    recorded_cooling: float = FULL_COOLING  # in pulses
     unsteady: float = 0.0  # the share of the mean rise that no steady pulse explains
     late: bool = False  # whether the heating began before the first frame
     notices: tuple[Notice, ...] = ()  # from reading the file, and from its settings
 
 
-def take_of(
-    settled: Settled, prepared: Prepared, diffusivity: float, lattice: Lattice | None = None
-) -> Take:
+def lattice_for(
+    settled: Settled, prepared: Prepared, diffusivity: float, finest: float = FINEST_PIXEL
+) -> Lattice:
     """`diffusivity` is a usual one, which sets the scale at which cracks are looked for."""
-    length, camera = math.sqrt(diffusivity * prepared.pulse), settled.camera
+    length, camera = math.sqrt(diffusivity * prepared.standard_pulse), settled.camera
     if camera is None:
         rows, columns = prepared.hidden.shape
         reach = max(min(rows, columns) / _UNKNOWN_VIEW, _UNKNOWN_REACH)
@@ -70,29 +71,33 @@ def take_of(
             f"spreads {length / MM:.2g} mm in its pulse.\nCheck that the pixel size is in "
             "millimetres, and the frame rate in frames a second."
         )
-    lattice = lattice or Lattice.of(camera, length)
+    return Lattice.of(camera, length, finest)
 
-    # The windows end before any later pulse begins.
-    later = (prepared.excitation.switches[2:3] - prepared.start - prepared.period) / prepared.pulse
-    times = prepared.times / prepared.pulse
-    recorded = min([times[-1] + 0.5 * prepared.period / prepared.pulse, *later]) - 1
-    cooling = float(np.clip(recorded, LEAST_COOLING, FULL_COOLING))
-    times = times[: max(int(np.searchsorted(times, 1 + cooling)), 1)]
-    weights, rise = window_weights(times, cooling), prepared.rise[: len(times)]
-    means = lattice.means(np.tensordot(weights.astype(np.float32), rise, 1))
 
+def take_of(settled: Settled, prepared: Prepared, diffusivity: float, lattice: Lattice) -> Take:
+    standard, means = prepared.standard, lattice.means(prepared.windows)
     noise = prepared.noise / lattice.step
+    first = min((1 + COOLING) * prepared.pulse, prepared.excitation.period or math.inf)
+    count = int(np.searchsorted(prepared.times, first))
+    flicker = _flicker(
+        prepared.rise[:count], prepared.times[:count] / prepared.pulse, lattice, noise
+    )
+    noise *= standard.noise_gain
     course = Course(
         means=means,
-        weights=weights,
-        times=times,
-        cooling=cooling,
+        guessed=standard.guessed,
+        scanned=prepared.scanned,
+        weights=standard.weights,
+        times=standard.times,
         noise=noise,
-        flicker=_flicker(rise, times, lattice, noise),
+        flicker=flicker * standard.noise_gain,
         hidden=(lattice.means(~prepared.hidden) < _LEAST_SEEN)
-        | unheated(means.mean(axis=0), noise * math.sqrt(prepared.period / prepared.pulse)),
-        reach=length / lattice.grid.pixel_size,
+        | unheated(
+            means.mean(axis=0), noise * math.sqrt(prepared.period / prepared.standard_pulse)
+        ),
+        reach=math.sqrt(diffusivity * prepared.standard_pulse) / lattice.grid.pixel_size,
     )
+    wanted = lattice.means(~prepared.unseen) > _LEAST_SEEN
     coil, (accounts, conflicts) = _warm_coil(course), _timed(settled.accounts, prepared)
     return Take(
         course=replace(course, hidden=course.hidden | coil),
@@ -101,11 +106,12 @@ def take_of(
         accounts=accounts,
         clipped=lattice.means(prepared.clipped) > _PARTLY,
         mended=lattice.means(prepared.mended) > 0.5,
-        dark=course.hidden & (lattice.means(np.ones_like(prepared.hidden)) > _LEAST_SEEN),
+        dark=course.hidden & ~grown(~wanted, 3 * bool(prepared.unseen.any())),
+        wanted=wanted,
         coil=coil,
+        vanishing=None if prepared.vanishing is None else lattice.means(prepared.vanishing),
         vibration=prepared.vibration / lattice.step,
-        skin=prepared.excitation.skin,
-        recorded_cooling=float(recorded),
+        skin=prepared.excitation.skin * math.sqrt(prepared.pulse / prepared.standard_pulse),
         unsteady=prepared.excitation.misfit,
         late=prepared.excitation.late,
         notices=(*settled.notices, *conflicts),
@@ -114,15 +120,20 @@ def take_of(
 
 def _timed(accounts: list[Facts], prepared: Prepared) -> tuple[list[Facts], list[Notice]]:
     """A stated pulse that the frames belie may mean a wrong frame rate, so it is an account too."""
-    timed, conflicts = [], []
+    timed, conflicts, standard = [], [], prepared.standard_pulse / prepared.pulse
+    cut_off = prepared.times[-1] < prepared.pulse + 2 * prepared.period
     for facts in accounts:
         assert facts.period and accounts[0].period
         measured = prepared.pulse * facts.period / accounts[0].period
-        timed.append(replace(facts, pulse=measured))
-        if facts.pulse and abs(facts.pulse - measured) > _SAME_PULSE * measured + prepared.period:
-            timed.append(facts)
+        timed.append(replace(facts, pulse=measured * standard))
+        off = (facts.pulse or measured) - measured
+        if (
+            facts.pulse
+            and (-off if cut_off else abs(off)) > _SAME_PULSE * measured + prepared.period
+        ):
+            timed.append(replace(facts, pulse=facts.pulse * standard))
             words = f"pulse_s is {facts.pulse:.3g}, and the frames show {prepared.pulse:.3g}"
-            conflicts.append(contradiction([words], both=True))
+            conflicts.append(contradiction([words], FOR_EITHER))
     return timed, conflicts[:1]
 
 
@@ -132,10 +143,11 @@ def _flicker(rise: Images, times: Array, lattice: Lattice, noise: float) -> Imag
     for ages in (np.where(times < 1, times, 0), times - 1):
         chosen = np.flatnonzero(ages > 0.1)
         chosen = chosen[:: math.ceil(len(chosen) / _FLICKER_FRAMES) or 1]
-        if len(chosen) < _FLICKER_DEGREE + 3:
+        if len(chosen) < _FLICKER_DEGREE + 4:
             continue
-        terms = np.vander(np.sqrt(ages[chosen]), _FLICKER_DEGREE + 1)
-        rest = np.linalg.qr(terms, "complete").Q[:, _FLICKER_DEGREE + 1 :].T
+        means = rise[chosen, ::4, ::4].mean(axis=(1, 2))
+        terms = np.c_[np.vander(np.sqrt(ages[chosen]), _FLICKER_DEGREE + 1), means]
+        rest = np.linalg.qr(terms, "complete").Q[:, terms.shape[1] :].T
         left = lattice.means(np.tensordot(rest.astype(np.float32), rise[chosen], 1))
         squares, freedom = squares + np.sum(left**2, axis=0), freedom + len(rest)
     variance = scipy.ndimage.uniform_filter(squares, 2) / max(freedom, 1)
@@ -147,7 +159,7 @@ def _warm_coil(course: Course) -> Mask:
 
     The thin steel over a flat crack can stay warm too, but a coil comes in from outside the frame.
     """
-    rises = course.means * half_space_rise(window_corners(course.cooling)[1:-1])[:, None, None]
+    rises = course.means * half_space_rise(CORNERS[1:-1])[:, None, None]
     staying = (rises[-1] > 0.85 * rises[-3]) & (course.logs[0] < -0.45) & ~course.hidden
     labels, _ = scipy.ndimage.label(scipy.ndimage.binary_opening(staying, np.ones((2, 2))))
     early, coil = course.means[0], np.zeros_like(staying)
@@ -158,6 +170,6 @@ def _warm_coil(course: Course) -> Mask:
         if label:
             area = scipy.ndimage.binary_dilation(labels == label, iterations=2)
             rim = scipy.ndimage.binary_dilation(area) & ~area
-            if rim.any() and heated[rim].mean() > 0.4:
+            if heated[rim].sum() > min(0.4 * rim.sum(), _BESIDE_A_COIL * course.reach):
                 coil |= area
     return coil

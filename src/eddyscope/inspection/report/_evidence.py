@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy.ndimage
 
+from eddyscope.core._camera import Camera
 from eddyscope.core._field import Field, Floats
 from eddyscope.core._settings import MM
+from eddyscope.inspection._examine import Examined
 from eddyscope.inspection._findings import Indication
 from eddyscope.inspection.detection import _images
 from eddyscope.inspection.detection._patches import Patch
 from eddyscope.inspection.detection._survey import Survey
-from eddyscope.inspection.preprocessing._course import Array, Images
+from eddyscope.inspection.preprocessing._course import Array, Images, Mask, grown
 from eddyscope.inspection.preprocessing._lattice import binned
 from eddyscope.inspection.preprocessing._prepare import Prepared
 from eddyscope.inspection.sizing import _source
@@ -52,29 +53,43 @@ class Film(NamedTuple):
     frames: Images
 
 
+class Curves(NamedTuple):
+    times: Array
+    on: Images  # at an indication's peak
+    around: Images  # in the quiet steel
+
+
+class Detail(NamedTuple):
+    curves: Curves
+    section: Section | None
+    fit: Fitted | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """Images are of the first recording's whole frame."""
+    """Images are of the first recording's whole frame, or of a whole scan."""
 
-    images: dict[str, Images]  # of the rise, by title
-    processed: dict[str, tuple[Floats, str]]  # with their units, by title
+    shape: tuple[int, ...]  # in the pixels that the findings count
+    camera: Camera | None  # which places those
+    currents: list[float]  # the stated directions, counter-clockwise from the columns'
+    rise: Images  # at the end of the first pulse, or as each place leaves the coil
     contrast: Floats  # NaN where no heating shows
     threshold: float
-    film: Film
+    smallest: Images  # the depth of the least crack that would show, in millimetres
     rise_unit: str
-    times: Array
-    curves: list[tuple[Images, Images]]  # on and beside each of the first indications
-    sections: Mapping[int, Section]  # these two by the indications' numbers
-    fits: Mapping[int, Fitted]
+    lock_in: tuple[Floats, Floats] | None = None  # the amplitude, and the phase in degrees
+    processed: dict[str, tuple[Floats, str]] = field(default_factory=dict)  # with their units
+    film: Film | None = None
+    details: Mapping[int, Detail] = field(default_factory=dict)  # by the indications' numbers
 
 
 def sources_of(
     judged: Sequence[Judged], in_counts: bool
-) -> tuple[dict[int, Section], Field | None]:
-    """Under the first of the sized cracks. Counts do not tell how strong the heating was."""
-    sections, sources, traces = {}, [], []
+) -> tuple[dict[int | None, Section], Field | None]:
+    """Under those that are sized, by their places. Counts do not tell the heating's strength."""
+    sections, sources, traces = dict[int | None, Section](), [], []
     unit = "W/m^3 for each K that a count is" if in_counts else "W/m^3"
-    for each in judged[:MOST_DETAILS]:
+    for place, each in enumerate(judged):
         if (reading := each.reading) is None or each.sizes is None:
             continue
         take, frame, known = reading.take, reading.frame, each.sizes.estimate.known
@@ -93,14 +108,14 @@ def sources_of(
         depths, seen = _source.LAYERS * length, _lowest_seen(each.indication)
         reached = min(max(reading.model.scope.depths[1] * length, seen), _MOST_SEEN * depths[-1])
         seen = min(seen, reached)
-        sections[each.indication.id] = Section(section, across, depths, unit, reached, seen)
+        sections[place] = Section(section, across, depths, unit, reached, seen)
         traces.append(take.lattice.position(frame.ends))
     if not sources:
         return {}, None
-    field = _source.source_field(sources, take.course, take.lattice, per_kelvin, unit)
-    nearest = np.argmin([_distance(field.points[:, :2], *trace) for trace in traces], axis=0)
-    unseen = -field.points[:, 2] > np.array([each.seen for each in sections.values()])[nearest]
-    return sections, replace(field, values={**field.values, "unseen": unseen.astype(np.float32)})
+    voxels = _source.source_field(sources, take.course, take.lattice, per_kelvin, unit)
+    nearest = np.argmin([_distance(voxels.points[:, :2], *trace) for trace in traces], axis=0)
+    unseen = -voxels.points[:, 2] > np.array([each.seen for each in sections.values()])[nearest]
+    return sections, replace(voxels, values={**voxels.values, "unseen": unseen.astype(np.float32)})
 
 
 def _lowest_seen(found: Indication) -> float:
@@ -117,37 +132,49 @@ def _distance(points: Floats, start: Array, end: Array) -> Array:
     return np.asarray(np.linalg.norm(points - start - shares[:, None] * along, axis=1))
 
 
-def evidence_of(
-    seen: Survey,
-    prepared: Prepared,
-    unit: str,
-    sections: Mapping[int, Section],
-    fits: Mapping[int, Fitted],
-) -> Evidence:
-    lattice, contrast = seen.takes[0].lattice, seen.contrast
-    later = min((prepared.times[-1] - prepared.pulse) / 5, prepared.pulse * 2)
+def evidence_of(place: Examined, smallest: Images) -> Evidence:
+    prepared, unit, take = (
+        place.prepared[0],
+        place.settled[0].recording.rise_unit,
+        place.surveys[0].take,
+    )
     stride = math.ceil(max(prepared.hidden.shape) / _MOST_SIDE)
-    angle = np.where(contrast.hidden, np.nan, contrast.angle).astype(np.float32)
+    angles = np.array(
+        [np.where(s.contrast.hidden, np.nan, s.contrast.angle) for s in place.surveys]
+    )
+    clearest = np.nan_to_num(np.abs(angles), nan=-1).argmax(axis=0)[None]
     # Every `stride`th pixel serves the eye, and takes no pass over the rest.
     shown = np.s_[..., stride // 2 :: stride, stride // 2 :: stride]
     small = replace(
         prepared, rise=np.ascontiguousarray(prepared.rise[shown]), hidden=prepared.hidden[shown]
     )
+    period = prepared.excitation.period
+    first = small.times < (period or math.inf)
+    of_one_pulse = replace(small, rise=small.rise[first], times=small.times[first])
+    stated = (each.accounts[0].current_direction for each in place.settled)
     return Evidence(
-        images={
-            "Rise at the end of the pulse": binned(prepared.at(prepared.pulse), stride),
-            f"Rise {later:.2g} s later": binned(prepared.at(prepared.pulse + later), stride),
-        },
-        processed=_processed(_images.telling_part(small), unit),
-        contrast=lattice.as_the_camera_sees(angle, stride),
-        threshold=contrast.usual_threshold,
-        film=_film(small),
+        shape=prepared.hidden.shape,
+        camera=place.settled[0].camera,
+        currents=[*dict.fromkeys(d % 180 for d in stated if d is not None)],
+        rise=binned(prepared.at(prepared.pulse), stride),
+        contrast=take.lattice.as_the_camera_sees(
+            np.take_along_axis(angles, clearest, 0)[0], stride
+        ),
+        threshold=place.surveys[0].contrast.usual_threshold,
+        smallest=take.lattice.as_the_camera_sees(np.where(take.wanted, smallest, np.nan), stride),
         rise_unit=unit,
-        times=prepared.times,
-        curves=[_curves(seen, patch, prepared.rise) for patch in seen.patches[:MOST_DETAILS]],
-        sections=sections,
-        fits=fits,
+        lock_in=None if prepared.lock_in is None else _polar(prepared.lock_in[shown], small.hidden),
+        processed={}
+        if prepared.excitation.ramp > prepared.period or prepared.excitation.running
+        else _processed(_images.telling_part(of_one_pulse), unit),
+        film=_film(small),
     )
+
+
+def _polar(parts: Images, hidden: Mask) -> tuple[Floats, Floats]:
+    """The phase is against the power's, so a half-space has -45°."""
+    real, imaginary = np.where(hidden, np.nan, parts)
+    return np.hypot(real, imaginary), np.degrees(np.arctan2(imaginary, real))
 
 
 def _processed(prepared: Prepared, unit: str) -> dict[str, tuple[Floats, str]]:
@@ -178,14 +205,13 @@ def _film(prepared: Prepared) -> Film:
     return Film(prepared.times[chosen.astype(int)], frames)
 
 
-def _curves(seen: Survey, patch: Patch, rise: Images) -> tuple[Images, Images]:
-    """At the indication's peak, and in the quiet steel around it."""
-    lattice, reach = seen.takes[0].lattice, round(seen.contrast.reach)
+def curves_of(seen: Survey, patch: Patch, prepared: Prepared) -> Curves:
+    lattice, reach, rise = seen.take.lattice, seen.contrast.reach, prepared.rise
     region = patch.region(seen.edges.shape)
-    near, far = (scipy.ndimage.maximum_filter(region, n * reach + 1) for n in (2, 4))
+    near, far = (grown(region, lengths * reach) for lengths in (1, 2))
     ring = far & ~near & ~seen.contrast.hidden
     around = np.argwhere(ring if ring.any() else region)
     places = np.vstack([patch.peak, around[:: len(around) // 300 + 1]])
     pixels = lattice.in_camera(places).round().clip(0, np.subtract(rise.shape[1:], 1)).astype(int)
     courses = rise[:, *pixels.T]
-    return courses[:, 0], np.median(courses[:, 1:], axis=1)
+    return Curves(prepared.times, courses[:, 0], np.median(courses[:, 1:], axis=1))

@@ -1,98 +1,102 @@
-"""What each figure of a report shows."""
+"""A report's figures. Each is an SVG that stands alone, so the page and the PDF share them."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eddyscope.core._settings import MM
 from eddyscope.inspection._findings import Indication
-from eddyscope.inspection.report._evidence import Evidence, Film, Fitted, Section
-from eddyscope.inspection.report._pictures import (
-    GREY,
-    HEAT,
-    SIGNED,
-    Picture,
-    address_of,
-    figure,
-    picture,
-    ticks,
-)
+from eddyscope.inspection.report._evidence import Curves, Fitted, Section
+from eddyscope.inspection.report._pages import drawn
+from eddyscope.inspection.report._pictures import HEAT, SIGNED, address_of, axis, figure, picture
 
 _MOST_POINTS = 400  # of a curve
 _SECTION_PIXELS = 60, 150
 _THINNEST_BAND = 0.12  # of a section's height
+_WIDTH, _WIDE = 300, 640  # of a chart's axes
 
 
-def overview(evidence: Evidence) -> list[Picture]:
-    limit = max(0.7 * np.abs(np.nan_to_num(evidence.contrast)).max(), 2 * evidence.threshold)
-    return [
-        *(
-            picture(title, image, evidence.rise_unit, HEAT)
-            for title, image in evidence.images.items()
-        ),
-        picture("Phase contrast", evidence.contrast, "degrees", SIGNED, (-limit, limit)),
-    ]
+class Figure(NamedTuple):
+    title: str
+    svg: str
 
 
-def processed(evidence: Evidence) -> list[Picture]:
-    return [
-        picture(title, image, unit, GREY) for title, (image, unit) in evidence.processed.items()
-    ]
+def _upward(low: float, high: float) -> list[tuple[float, str]]:
+    return [(1 - place, label) for place, label in axis(low, high)]
 
 
-def film(film: Film) -> dict[str, Any]:
-    """One tall picture. Each frame has its own range, or the early ones would be black."""
-    low, high = np.quantile(film.frames, [0.002, 0.999], axis=(1, 2), keepdims=True)
-    return {
-        "address": address_of(np.vstack((film.frames - low) / np.maximum(high - low, 1e-30)), HEAT),
-        "colours": ", ".join(HEAT),
-        "times": [figure(time) for time in film.times],
-        "ranges": [[figure(end) for end in ends] for ends in np.hstack([low, high])[..., 0]],
-        "hottest": int(np.argmax(film.frames.mean(axis=(1, 2)))),
-    }
-
-
-def _axis(low: float, high: float) -> list[tuple[float, str]]:
-    """Its ticks, each with its place as a share of the axis."""
-    return [((tick - low) / (high - low), figure(tick)) for tick in ticks(low, high)]
-
-
-def curves(evidence: Evidence, indication: Indication) -> dict[str, Any]:
-    """Points are shares of the axes, from the top left."""
-    step = math.ceil(len(evidence.times) / _MOST_POINTS)
-    times, courses = evidence.times[::step], np.array(evidence.curves[indication.id - 1])[:, ::step]
-    low, high = min(courses.min(), 0), max(1.05 * courses.max(), 1e-6)
+def curves(shown: Curves, unit: str) -> Figure:
+    title = "Heating and cooling, on it (red) and around it (grey)"
+    step = math.ceil(len(shown.times) / _MOST_POINTS)
+    times, courses = shown.times[::step], np.array([shown.on, shown.around])[:, ::step]
+    first, low, high = min(times[0], 0), min(courses.min(), 0), max(1.05 * courses.max(), 1e-6)
+    xs = _WIDTH * (times - first) / (times[-1] - first)
     lines = [
-        " ".join(f"{x:.4f},{y:.4f}" for x, y in zip(times / times[-1], course, strict=True))
-        for course in (high - courses) / (high - low)
+        " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs, course, strict=True))
+        for course in 140 * (high - courses) / (high - low)
     ]
-    upward = [(1 - place, label) for place, label in _axis(low, high)]
-    return {"lines": lines, "x": _axis(0, times[-1]), "y": upward}
+    axes = {"x": axis(first, times[-1]), "y": _upward(low, high)}
+    return Figure(title, drawn("curves", title, lines, unit, **axes))
 
 
-def section(source: Section, found: Indication) -> dict[str, Any]:
-    """The source around the open part. Places are shares of the axes, from the top left."""
+def depths_along(field: Indication, limit: float | None) -> Figure | None:
+    """None unless a crack of it has a place and a depth."""
+    cracks = [crack for crack in field.cracks or () if crack.position_mm is not None]
+    sized = [
+        (c.position_mm, c.depth_mm, *c.depth_interval_mm) for c in cracks if c.depth_interval_mm
+    ]
+    if not sized or field.spacing_mm is None:
+        return None
+    places = np.array([crack.position_mm for crack in cracks], float)
+    left, right = places.min() - field.spacing_mm, places.max() + field.spacing_mm
+    bottom = 1.15 * max(np.nanmax(np.array(sized, float)[:, 1:]), limit or 0)
+    marks = np.nan_to_num(np.array(sized, float), nan=bottom) - (left, 0, 0, 0)
+    marks = (marks / (right - left, *[bottom] * 3) * (_WIDE, 150, 150, 150)).round(1).tolist()
+    unsized = [
+        _WIDE * (p - left) / (right - left)
+        for p, c in zip(places, cracks, strict=True)
+        if c.not_sized
+    ]
+    title = "The depth of its cracks along the field, with 90% intervals"
+    x_title = "mm along the part" if field.position_mm is not None else "mm from its first crack"
+    axes = {"x": axis(left, right, 10), "y": axis(0, bottom), "x_title": x_title}
+    return Figure(
+        title, drawn("depths", title, marks, unsized, limit and 150 * limit / bottom, **axes)
+    )
+
+
+def section(source: Section, found: Indication) -> Figure:
+    """The source around the open part."""
     assert found.depth_interval_mm and found.depth_mm and found.dip_deg
     across, depths, seen = source.across / MM, source.depths / MM, source.seen / MM
     left, right, bottom = 0.55 * across[0], across[-1], depths[-1]
     rows, columns = ((np.arange(count) + 0.5) / count for count in _SECTION_PIXELS)
     layers = source.values[np.searchsorted(depths, rows * seen) - 1]
     image = np.array([np.interp(left + columns * (right - left), across, row) for row in layers])
-    low, high = found.depth_interval_mm
-    depth = min(found.depth_mm, seen)
+    (low, high), depth, scale = (
+        found.depth_interval_mm,
+        min(found.depth_mm, seen),
+        _WIDTH / (right - left),
+    )
     tip = depth / math.tan(math.radians(found.dip_deg))
-    in_mm3 = source.unit == "W/m^3"
-    return {
+    title = "The crack's open part, over the reconstructed heat source"
+    shown = {
         "address": address_of(np.sqrt(image / max(image.max(), 1e-30)), HEAT),
-        "peak": f"{figure(image.max() * MM**3)} W/mm³" if in_mm3 else "its greatest",
-        "height": round(300 * bottom / (right - left)),
-        "crack": [-left / (right - left), (tip - left) / (right - left), depth / bottom],
-        "interval": [low / bottom] if high else [],
+        "height": round(scale * bottom),
+        "crack": [-left * scale, (tip - left) * scale, depth * scale],
+        "interval": [low * scale] if high else [],
         "unseen": _unseen(source, bounded=high is not None),
-        "x": _axis(left, right),
-        "y": _axis(0, bottom),
+        "x": axis(left, right),
+        "y": axis(0, bottom),
+        "x_title": f"mm towards {round(found.dip_direction_deg or 0) % 360}°",
     }
+    return Figure(title, drawn("section", title, shown, found.id))
+
+
+def peak_in_words(source: Section) -> str:
+    peak = figure(float(source.values.max()) * MM**3)
+    return f"{peak} W/mm³" if source.unit == "W/m^3" else "its greatest"
 
 
 def _unseen(source: Section, *, bounded: bool) -> list[dict[str, Any]]:
@@ -107,13 +111,14 @@ def _unseen(source: Section, *, bounded: bool) -> list[dict[str, Any]]:
     ]
 
 
-def fit(fitted: Fitted) -> list[Picture]:
+def fit(fitted: Fitted) -> list[Figure]:
     """Measured, fitted and residual, early in the heating and late in the cooling."""
     images = {"Measured": fitted.measured, "Fitted": fitted.fitted}
     images["Residual"] = fitted.measured - fitted.fitted
-    return [
+    pictures = [
         picture(f"{name}, {moment}", bands[..., window], "of the contrast", SIGNED, (-limit, limit))
         for window, moment in [(0, "early in the heating"), (-2, "late in the cooling")]
         for limit in [float(np.abs(fitted.measured[..., window]).max())]
         for name, bands in images.items()
     ]
+    return [Figure(each.title, drawn("profile", each)) for each in pictures]

@@ -13,28 +13,41 @@ from eddyscope.core._versioned import read_json, write_json
 from eddyscope.formats import write_field
 from eddyscope.inspection._findings import FORMAT_VERSION, Inspection
 
-FILES = FINDINGS, REPORT, SOURCE = "findings.json", "report.html", "source.vtu"
+FINDINGS, REPORT, SOURCE = "findings.json", "report.html", "source.vtu"
+PDF, THUMBNAIL = "report.pdf", "thumbnail.png"
+FILES = FINDINGS, REPORT, SOURCE, PDF, THUMBNAIL
 
 
-def write_report(inspection: Inspection, out: PathLike) -> None:
+def write_report(inspection: Inspection, out: PathLike, *, pdf: bool = False) -> None:
     """Write `report.html`, `findings.json` and, if there is a source, `source.vtu` into `out`.
 
-    A report that is already there moves to the folder `earlier` inside it.
+    `pdf` adds `report.pdf`. A report that is already there moves to the folder `earlier` inside it.
     """
-    publish_report(report_files(inspection), Path(out))
+    publish_report(report_files(inspection, pdf=pdf), Path(out))
 
 
-def report_files(inspection: Inspection) -> dict[str, bytes]:
+def report_files(inspection: Inspection, *, pdf: bool = False) -> dict[str, bytes]:
     """The content of each by its name, so that a worker writes nothing among the results."""
-    from eddyscope.inspection.report._report_page import report_page
+    from eddyscope.inspection.report._contents import contents_of
+    from eddyscope.inspection.report._pages import render
+    from eddyscope.inspection.report._views import Views, film
 
+    views, evidence = Views(inspection), inspection._evidence
+    contents, made = contents_of(inspection, views), {THUMBNAIL: views.thumbnail()}
+    shown = {"film": evidence.film and film(evidence.film), "unit": evidence.rise_unit}
+    if pdf:
+        from eddyscope.inspection.report._pdf import pdf_of
+
+        made[PDF] = pdf_of(contents)
     with writable(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_text(folder / REPORT, report_page(inspection))
+        write_text(
+            folder / REPORT, render(REPORT, contents=contents, shape=evidence.shape, **shown)
+        )
         if inspection.source is not None:
             write_field(inspection.source, folder / SOURCE)
         write_json(folder / FINDINGS, inspection.findings())
-        return {path.name: path.read_bytes() for path in folder.iterdir()}
+        return made | {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def publish_report(

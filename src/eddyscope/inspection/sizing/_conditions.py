@@ -4,13 +4,12 @@ import numpy as np
 import scipy.ndimage
 
 from eddyscope.inspection.preprocessing._course import (
-    WINDOWS,
     Array,
     Course,
+    Images,
     Mask,
-    half_space_rise,
+    step_rise,
 )
-from eddyscope.inspection.preprocessing._excitation import step_rise
 
 _UNDERSTATED = 1.25  # how much thicker the skin may be than the best heated steel shows
 _FEWEST_SOUND = 30  # pixels
@@ -47,17 +46,16 @@ def lag_of_cooling(course: Course, skin: float, sound: Mask) -> float:
     return float(shares[-1] / shares[2:4].mean() - 1)
 
 
-def drift(course: Course) -> float:
-    """How far the part moves during a pulse, in diffusion lengths, beyond what noise explains.
+def drift(course: Course, left: Images) -> float:
+    """How far the part moves during the heating, in diffusion lengths, beyond what noise explains.
 
-    On a part that stands still, the cooling follows from the heating, so some sum of the windows
-    vanishes in every pixel. Motion leaves the slope of the image in that sum.
+    On a part that stands still, the cooling follows from the heating, so some sum of the frames
+    vanishes in every pixel. Motion has `left` the slope of the image in that sum.
     """
-    weights = _sum_that_vanishes(course).astype(np.float32)
     width = max(0.15 * course.reach, 0.6)
     left, level, early = (
         scipy.ndimage.gaussian_filter(image, width)
-        for image in (np.tensordot(weights, course.means, 1), course.level, course.means[0])
+        for image in (left, course.level, course.means[0])
     )
     seen = ~scipy.ndimage.maximum_filter(course.hidden, 2 * round(2 * width) + 3)
     if seen.sum() < _FEWEST_SOUND:
@@ -71,14 +69,3 @@ def drift(course: Course) -> float:
     scatter = np.var(left[seen] - amounts @ terms) * 4 * np.pi * width**2
     shift = np.hypot(*amounts[:2]) - 4 * np.sqrt(scatter * np.trace(inverse[:2, :2]))
     return float(max(shift, 0) / course.reach)
-
-
-def _sum_that_vanishes(course: Course) -> Array:
-    """Of the windows, for any still part. It is 1 for a half-space that brightens by 1 a pulse."""
-    on, off = course.times.clip(0), (course.times - 1).clip(0)
-    rates = np.geomspace(0.05, 25, 16)[:, None]
-    still = (np.exp(-rates * off) - np.exp(-rates * on)) @ course.weights.T
-    still /= np.linalg.norm(still, axis=1, keepdims=True)
-    moving = course.weights @ (course.times * half_space_rise(course.times))
-    weights = np.linalg.solve(still.T @ still + 1e-5 * np.eye(WINDOWS), moving)
-    return weights / (weights @ moving)

@@ -26,6 +26,7 @@ from eddyscope.inspection.sizing._answers import (
     SLANT,
 )
 from eddyscope.inspection.sizing._frame import Frame
+from eddyscope.inspection.sizing._intervals import Calibration
 from eddyscope.inspection.sizing._model import InspectionModel
 from eddyscope.inspection.sizing._profile import Knowledge, Profile, profile_of
 
@@ -49,6 +50,10 @@ class Estimate:
     def width(self) -> float:
         """Of the depth's interval, in its logarithm."""
         return float(np.ptp(self.quantiles[DEPTH]))
+
+    @property
+    def tangle(self) -> float:
+        return max(self.singles["branched"], self.singles["cluster"])
 
     @property
     def answers(self) -> Images:
@@ -83,9 +88,15 @@ class Reading:
 
     def profile(self, reach: float) -> Profile:
         if reach not in self._profiles:
-            course, breadth = self.take.course, self.patch.breadth
-            self._profiles[reach] = profile_of(course, self.frame, reach, self.apart, breadth)
+            self._profiles[reach] = profile_of(
+                self.take.course, self.frame, reach, self.apart, self.patch
+            )
         return self._profiles[reach]
+
+    @property
+    def calibration(self) -> Calibration:
+        of_fields = self.model.field_calibration
+        return of_fields if of_fields and self.patch.in_a_row else self.model.calibration
 
     @property
     def unstated(self) -> Knowledge:
@@ -106,6 +117,7 @@ class Reading:
         quantiles, singles, strangeness = self.model.read(
             np.array([profile.bands for profile in profiles]),
             np.array([profile.circumstances(self.frame, known) for profile, known in pairs]),
+            self.calibration,
         )
         # The regressor is not told how much the view shakes, and the frames show that.
         shaken = _PER_VIBRATION * self.take.vibration / self.take.course.reach
@@ -151,7 +163,7 @@ class Reading:
         low, high = (
             np.sqrt(np.multiply(steel.diffusivity or scope.diffusivity, facts.pulse)) / pixel
         )
-        skin, degrees = skin_depths(facts), facts.current_direction
+        skin, degrees, lattice = skin_depths(facts), facts.current_direction, self.take.lattice
         return Knowledge(
             reach=math.sqrt(low * high),
             reach_spread=max(math.log(high / low) / 2, LEAST_SPREAD),
@@ -161,7 +173,7 @@ class Reading:
             skin=skin and (skin[0] / pixel, skin[1] / pixel),
             current=None
             if degrees is None
-            else self.take.lattice.direction(degrees, self.patch.middle),
+            else lattice.camera.direction(degrees, lattice.in_camera(self.patch.middle)),
         )
 
 

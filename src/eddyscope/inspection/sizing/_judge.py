@@ -1,9 +1,9 @@
-"""From the patches that detection found to indications: sized, or refused for a reason."""
+"""From what detection found to indications: sized, or refused for a reason."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,77 +11,152 @@ from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection._findings import Indication
 from eddyscope.inspection.detection._patches import Patch
+from eddyscope.inspection.detection._rows import Row, region_of
 from eddyscope.inspection.detection._survey import Survey
-from eddyscope.inspection.preprocessing._course import Array
+from eddyscope.inspection.preprocessing._course import Array, Mask, grown
 from eddyscope.inspection.preprocessing._take import Take
 from eddyscope.inspection.sizing._estimate import Reading
 from eddyscope.inspection.sizing._model import InspectionModel
-from eddyscope.inspection.sizing._refusals import INCONSISTENT, Case, inconsistency, refusal
+from eddyscope.inspection.sizing._refusals import Case, inconsistency, refusal
 from eddyscope.inspection.sizing._sizes import Sizes, costliest_unknown
 
 _BROAD = 2.5  # diffusion lengths across the trace, which no lone crack's strong contrast is
+_SAME_PLACE = 0.5  # diffusion lengths
+_CROSSING_DEG, _HAS_A_DIRECTION = 35, 1.5  # the second is a length, in diffusion lengths
+_NEARLY_AS_GOOD = 1.3  # times the narrowest interval, of the recordings that are averaged
 
 
 @dataclass(frozen=True)
 class Judged:
+    """One crack. Its indication has no number yet."""
+
     indication: Indication
+    seen: Survey
+    patch: Patch
     reading: Reading | None = None  # these two are None unless it is sized
     sizes: Sizes | None = None
 
 
-def judge(model: InspectionModel, seen: Survey) -> tuple[list[Judged], list[Notice | None]]:
-    """Each indication, and for each recording the reason why nothing can be sized from it."""
-    reasons = [refusal(Case(model, each, each.takes[0])) for each in seen.alone or [seen]]
-    return [
-        _judged(model, seen.as_each_shows(patch), reasons, _as_seen(number, patch, seen))
-        for number, patch in enumerate(seen.patches, start=1)
-    ], reasons
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    cracks: list[Judged]
+    rows: list[list[Judged]]  # the cracks of each field
+    suspects: list[Indication]
+    refusals: list[Notice | None]  # for each recording, why nothing can be sized from it
 
 
-def _judged(
-    model: InspectionModel,
-    shown: Sequence[tuple[Survey, Patch | None]],
-    reasons: Sequence[Notice | None],
-    indication: Indication,
-) -> Judged:
-    usable = [pair for pair, reason in zip(shown, reasons, strict=True) if reason is None]
-    cases = [
-        Case(
-            model, seen, seen.takes[0], Reading(model, seen.takes[0], patch, seen.apart_from(patch))
-        )
-        for seen, patch in usable
-        if patch is not None
+class _Shown(NamedTuple):
+    seen: Survey
+    patch: Patch
+    refusal: Notice | None  # of its recording
+
+
+def judge(model: InspectionModel, surveys: Sequence[Survey]) -> Judgement:
+    """The surveys are of one place, on one lattice. What several show is listed once."""
+    reasons = [refusal(Case(model, seen)) for seen in surveys]
+    pairs, taken = [*zip(surveys, reasons, strict=True)], np.zeros_like(surveys[0].edges)
+    rows, reach = list[tuple[Row, list[Judged]]](), surveys[0].contrast.reach
+    found = [(seen, why, row) for seen, why in pairs for row in seen.rows]
+    for seen, why, row in sorted(found, key=lambda each: (bool(each[1]), -_clarity(each[2]))):
+        assert seen.fine is not None
+        lattice = seen.fine.take.lattice
+        region = seen.take.lattice.mask_from(lattice, region_of(row, lattice.grid.shape))
+        if taken[region].mean() < 0.5 or not any(_parallel(row, *other) for other in rows):
+            rows.append((row, [_judged(model, [_Shown(seen.fine, p, why)]) for p in row.cracks]))
+            taken |= grown(region, reach)
+    shown = [
+        _Shown(seen, patch, why)
+        for seen, why in pairs
+        for patch in seen.patches
+        if seen.rows or taken[*patch.pixels.T].mean() < 0.8 or _crosses(patch, rows, reach)
     ]
-    if not cases:
-        return _refused(indication, next(filter(None, reasons), INCONSISTENT))
-    readings = [case.reading for case in cases]
-    cluster = readings[0].plain.singles["cluster"] > 0.5
-    indication = replace(indication, kind="cluster" if cluster else "crack")
-    if reason := next(
-        filter(None, [inconsistency(readings, len(usable)), *map(refusal, cases)]), None
-    ):
-        return _refused(indication, reason)
+    faint = [_Shown(seen, patch, why) for seen, why in pairs for patch in seen.suspects]
+    called: Mask = grown(np.any([seen.taken for seen in surveys], axis=0), reach)
+    return Judgement(
+        cracks=[_judged(model, group) for group in _grouped(shown)],
+        rows=[cracks for _, cracks in rows],
+        suspects=[
+            _as_seen(first.patch, first.seen.take)
+            for first, *_ in _grouped(faint)
+            if not called[*first.patch.peak]
+        ],
+        refusals=reasons,
+    )
+
+
+def _clarity(row: Row) -> float:
+    return sum(crack.contrast for crack in row.cracks)
+
+
+def _turn_deg(one: Array, other: Array) -> float:
+    """Between two traces."""
+    first, second = (complex(*(ends[1] - ends[0])) for ends in (one, other))
+    return abs(math.degrees(np.angle((first * second.conjugate()) ** 2))) / 2
+
+
+def _parallel(row: Row, other: Row, _: object) -> bool:
+    return _turn_deg(row.cracks[0].trace, other.cracks[0].trace) < _CROSSING_DEG
+
+
+def _crosses(patch: Patch, rows: Sequence[tuple[Row, object]], reach: float) -> bool:
+    """Whether it is one line, and no crack of these rows."""
+    turns = [_turn_deg(patch.trace, row.cracks[0].trace) for row, _ in rows]
+    long = math.dist(*patch.trace) > _HAS_A_DIRECTION * reach
+    return long and patch.breadth < _BROAD and min(turns) > _CROSSING_DEG
+
+
+def _grouped(shown: Sequence[_Shown]) -> list[list[_Shown]]:
+    """By crack, with the view of the greatest contrast first in each."""
+
+    def same(first: _Shown, other: _Shown) -> bool:
+        reach, patch = first.seen.contrast.reach, other.patch
+        near = grown(first.patch.region(first.seen.edges.shape), _SAME_PLACE * reach)
+        lines = min(math.dist(*p.trace) for p in (first.patch, patch)) > _HAS_A_DIRECTION * reach
+        crossing = lines and _turn_deg(first.patch.trace, patch.trace) > _CROSSING_DEG
+        return bool(near[*patch.pixels.T].mean() > 0.4) and not crossing
+
+    groups: list[list[_Shown]] = []
+    for each in sorted(shown, key=lambda each: -each.patch.contrast):
+        others = (g for g in groups if g[0].seen is not each.seen and same(g[0], each))
+        if (group := next(others, None)) is None:
+            groups.append(group := [])
+        group.append(each)
+    return groups
+
+
+def _judged(model: InspectionModel, shown: Sequence[_Shown]) -> Judged:
+    """From the recordings that can size it. Under a coil that runs along it, one may not."""
+    first = shown[0]
+    indication, reasons, readings = _as_seen(first.patch, first.seen.take), [], []
+    for seen, patch, reason in shown:
+        reading = Reading(model, seen.take, patch, seen.apart_from(patch))
+        if reason is None and patch is first.patch and not patch.in_a_row:
+            cluster = reading.plain.singles["cluster"] > 0.5
+            indication = replace(indication, kind="cluster" if cluster else "crack")
+        reasons.append(reason or refusal(Case(model, seen, reading)))
+        readings += [reading] * (reasons[-1] is None)
+    if reason := inconsistency(readings) if readings else reasons[0]:
+        refused = replace(indication, not_sized=reason.code, not_sized_message=reason.message)
+        return Judged(refused, first.seen, first.patch)
+    narrowest = min(reading.plain.width for reading in readings)
+    readings = [r for r in readings if r.plain.width <= _NEARLY_AS_GOOD * narrowest]
     each = [Sizes.of(reading) for reading in readings]
     sizes = Sizes.together(each)
     indication = replace(indication, **costliest_unknown(readings[0], each[0]))
-    return Judged(with_sizes(indication, sizes, readings[0].take), readings[0], sizes)
+    sized = with_sizes(indication, sizes, readings[0].take)
+    return Judged(sized, first.seen, first.patch, readings[0], sizes)
 
 
 def with_sizes(indication: Indication, sizes: Sizes, take: Take) -> Indication:
     return replace(indication, **_place(sizes.estimate.frame.ends, take), **sizes.findings())
 
 
-def _refused(indication: Indication, reason: Notice) -> Judged:
-    return Judged(replace(indication, not_sized=reason.code, not_sized_message=reason.message))
-
-
-def _as_seen(number: int, patch: Patch, seen: Survey) -> Indication:
+def _as_seen(patch: Patch, take: Take) -> Indication:
     """From the images alone."""
-    take = seen.takes[0]
     length = round(math.dist(*patch.trace) * take.lattice.grid.pixel_mm, 1)
     return Indication(
-        id=number,
-        kind="cluster" if patch.breadth > _BROAD else "crack",
+        id=0,
+        kind="cluster" if patch.breadth > _BROAD and not patch.in_a_row else "crack",
         signal_to_noise=round(patch.signal_to_noise, 1),
         phase_contrast_deg=round(patch.contrast, 1),
         surface_length_mm=length if take.placed else None,

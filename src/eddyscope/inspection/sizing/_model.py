@@ -24,7 +24,7 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 
 # Weights mean something only with the windows, the profile and the answers that they were trained
 # on. A change to any of those is a new recipe, and needs a migration from this one.
-RECIPE = 4
+RECIPE = 5
 _FOR_ONE_RIG = 2  # the recipe whose networks read one rig's pixels
 
 _LEAST_STEEL_TOLERANCE = 0.03
@@ -97,10 +97,12 @@ class InspectionModel:
     def networks(self) -> "Networks":
         return _networks(self)
 
-    def read(self, bands: Images, circumstances: Images) -> tuple[Array, Array, Array]:
+    def read(
+        self, bands: Images, circumstances: Images, calibration: Calibration
+    ) -> tuple[Array, Array, Array]:
         """The calibrated quantiles, the singles and the strangeness of each profile."""
         quantiles, singles, strangeness = self.networks.read(bands, circumstances)
-        return self.calibration.stretched(quantiles, tangle(singles)), singles, strangeness
+        return calibration.stretched(quantiles, tangle(singles)), singles, strangeness
 
     @property
     def built_for(self) -> tuple[Study, Steel] | None:

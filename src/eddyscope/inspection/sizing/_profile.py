@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eddyscope.inspection.detection._patches import Patch
 from eddyscope.inspection.preprocessing._course import WINDOWS, Array, Course, Images, Mask
 from eddyscope.inspection.sizing._frame import Frame
 
@@ -17,13 +18,14 @@ CHANNELS = WINDOWS + 1  # and how much of the band is seen
 PROFILE_SHAPE = ALONG_COUNT, len(ACROSS), CHANNELS
 
 _GAIN = 8.0  # brings the course to order one
+_GUESSED = 0.02
 _NOISY = 0.03  # a pixel with this share of noise counts half
 _TERMS = (0, 0), (1, 0), (0, 1), (1, 1), (2, 0), (0, 2)  # the background's powers: across, along
 
 BACKGROUND_SIZE = len(_TERMS) * WINDOWS  # the last of the circumstances
 
 # What a mirror across the trace, and one along it, does to the signs of the circumstances.
-_PARITIES = [(1, 1)] * 16 + [(-1, -1)] + [((-1) ** i, (-1) ** j) for i, j in _TERMS] * WINDOWS
+_PARITIES = [(1, 1)] * 17 + [(-1, -1)] + [((-1) ** i, (-1) ** j) for i, j in _TERMS] * WINDOWS
 CIRCUMSTANCE_SIGNS = np.transpose(_PARITIES).astype(np.float32)
 
 
@@ -76,13 +78,8 @@ def along_bands(half: float) -> Array:
     return np.r_[-np.flip(one), 0, one]
 
 
-def profile_of(
-    course: Course, frame: Frame, reach: float, apart: Mask, breadth: float, *, member: bool = False
-) -> Profile:
-    """`apart` is what belongs to other indications, and `breadth` is that of this one.
-
-    A `member` is one crack of a field, and its breadth is the field's spacing.
-    """
+def profile_of(course: Course, frame: Frame, reach: float, apart: Mask, patch: Patch) -> Profile:
+    """`apart` is what belongs to other indications."""
     along, pixel = along_bands(frame.half_length / reach), 1 / reach
     limits = np.array([ACROSS[-1] + 0.4, along[-1] + 0.4])
     corners = frame.pixels(reach * limits * [(1, 1), (1, -1), (-1, 1), (-1, -1)])
@@ -112,9 +109,9 @@ def profile_of(
         math.log(max(np.median(near) if len(near) else 1, 1e-5)) / 1.5 + 4.5,
         math.log(course.frames_in_pulse) - 3,
         5 * moments[0] + 10,
-        5 * (course.cooling - 0.6),
-        min(breadth * course.reach / reach, 4) - 1,
-        2 * member,
+        *np.log1p(np.divide(course.guessed, _GUESSED)),
+        min(patch.breadth * course.reach / reach, 4) - 1,
+        2 * patch.in_a_row,
     ]
     return Profile(bands.transpose(0, 2, 1).astype(np.float32), background, np.array(quality))
 

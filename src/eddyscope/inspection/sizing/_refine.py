@@ -7,6 +7,7 @@ gets wrong there is taken off its answer. So a step costs one solve, and needs n
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -20,6 +21,7 @@ from eddyscope.core._rig import Excitation, Specimen
 from eddyscope.core._scene import Scene
 from eddyscope.core._settings import MM
 from eddyscope.inspection.preprocessing._course import Array, Images
+from eddyscope.inspection.preprocessing._standard import ONE_PULSE
 from eddyscope.inspection.sizing._answers import DEPTH, DIP, LENGTH, SCALE, SLANT
 from eddyscope.inspection.sizing._estimate import Reading, pixel_size
 from eddyscope.inspection.sizing._profile import ACROSS
@@ -105,7 +107,8 @@ def _simulated(reading: Reading, sizes: Sizes, values: Array) -> _Tried | None:
     places = solve.grid.pixel(
         frame.local(np.moveaxis(np.indices(course.hidden.shape), 0, -1)) * pixel
     )
-    exact = solve.pulsed(0, _LENGTH, course.weights, np.subtract.outer(course.times, (0, 1)))
+    pulsed = ONE_PULSE.response(course.times, partial(solve.stepped, _LENGTH))
+    exact = solve.summed(0, course.weights @ pulsed)
     measured, fits = reading.profile(known.reach).bands, []
     for blur in _BLURS_PX:
         means = solve.seen(exact, places, pixel, blur)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import scipy.ndimage
 
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection.detection._survey import Survey
-from eddyscope.inspection.preprocessing._course import FEWEST_FRAMES, LEAST_COOLING, Mask
+from eddyscope.inspection.preprocessing._course import FEWEST_FRAMES, Mask, grown
 from eddyscope.inspection.preprocessing._facts import Steel
 from eddyscope.inspection.preprocessing._take import Take
 from eddyscope.inspection.sizing import _conditions, _limits
@@ -46,8 +45,11 @@ class Case:
 
     model: InspectionModel
     seen: Survey
-    take: Take
     indication: Reading | None = None
+
+    @property
+    def take(self) -> Take:
+        return self.seen.take
 
     @property
     def reading(self) -> Reading:
@@ -61,12 +63,20 @@ class Case:
     @cached_property
     def sound(self) -> Mask:
         """The steel away from edges and indications, or none if too little of it shows."""
-        disturbed, course = self.seen.edges.copy(), self.take.course
-        for patch in self.seen.patches:
-            disturbed[*patch.pixels.T] = True
-        near = scipy.ndimage.maximum_filter(disturbed, 2 * round(1.2 * course.reach) + 1)
+        course, beside = self.take.course, (self.seen.edges | self.seen.taken, self.seen.fields)
+        near = grown(beside[0], 1.2 * course.reach) | grown(beside[1], 3 * course.reach)
         sound = ~(near | course.hidden)
         return sound & (sound.sum() > course.reach**2)
+
+    @cached_property
+    def skin(self) -> float:
+        """In diffusion lengths: the least that is stated, or more if the rise shows more."""
+        course, accounts = self.take.course, self.take.accounts
+        length = course.reach * self.take.lattice.grid.pixel_size
+        skins = [span[0] / length for facts in accounts if (span := skin_depths(facts))]
+        if self.sound.any():
+            skins.append(_conditions.thickness_of_skin(course, self.take.skin, self.sound))
+        return max(skins, default=0.0)
 
     @cached_property
     def _distances(self) -> np.ndarray:
@@ -85,7 +95,7 @@ class Case:
 
     @property
     def strange(self) -> bool:
-        return self.reading.plain.strangeness > self.model.calibration.strangeness_limit
+        return self.reading.plain.strangeness > self.reading.calibration.strangeness_limit
 
     @property
     def hemmed_in(self) -> bool:
@@ -107,7 +117,8 @@ def _late_start(case: Case) -> str | None:
         return None
     return (
         "The recording starts during the heating or after it, so the steel's first temperature is "
-        "not known. Start the camera at least two frames before the pulse."
+        "not known. Start the camera at least two frames before the pulse. In a scan, each place "
+        "must come into view before the coil heats it."
     )
 
 
@@ -115,8 +126,8 @@ def _pixel_size(case: Case) -> str | None:
     if case.take.placed:
         return None
     return (
-        "The size of a pixel is not known, and no crack can be sized without it. Pass --pixel-mm, "
-        "or set camera.pixel_mm in the rig file."
+        "The size of a pixel is not known, and no crack can be sized or ruled out without it. "
+        "Pass --pixel-mm, or set camera.pixel_mm in the rig file."
     )
 
 
@@ -169,12 +180,7 @@ def _too_few_frames(case: Case) -> str | None:
     if period * FEWEST_FRAMES > _SLACK or course.frames_in_pulse < 4:
         return (
             f"The pulse has {course.frames_in_pulse} frames, and sizing needs "
-            f"{math.ceil(FEWEST_FRAMES)}. Raise the frame rate, or heat for longer."
-        )
-    if case.take.recorded_cooling < LEAST_COOLING - period:
-        return (
-            "The recording ends, or the next pulse starts, before the steel has cooled for a "
-            "quarter of the pulse's length. Record it again, with more of the cooling."
+            f"{math.ceil(FEWEST_FRAMES)}. Raise the frame rate, or heat and record for longer."
         )
     if (gap := np.diff(np.r_[0, course.times]).max()) > max(_LONGEST_GAP, 2.1 * period):
         return f"Frames are missing for {gap:.0%} of the pulse's length. Record it again."
@@ -227,15 +233,18 @@ def _vibration(case: Case) -> str | None:
 
 
 def _motion(case: Case) -> str | None:
-    course = case.take.course
+    course, left = case.take.course, case.take.vanishing
+    if left is None:
+        return None
     by_shaking = 20 * case.take.vibration / course.reach / math.sqrt(course.frames_in_pulse)
     if (
-        _conditions.drift(replace(course, hidden=course.hidden | case.take.clipped))
+        _conditions.drift(replace(course, hidden=course.hidden | case.take.clipped), left)
         <= _MOST_DRIFT + by_shaking
     ):
         return None
     return (
-        "The part or the camera moves during the recording. Hold both still, and record it again."
+        "The part or the camera moves during the recording. Hold both still, and record it again. "
+        "If it is a scan, pass --speed-mm-s."
     )
 
 
@@ -245,12 +254,7 @@ def _thick_skin(case: Case) -> str | None:
     stated = [span for facts in case.take.accounts if (span := skin_depths(facts))]
     if any(high < least * length for _, high in stated):
         return f"The skin is thinner than any that this model has learned. {case.model.remedy}"
-    skin = max((low / length for low, _ in stated), default=0.0)
-    if case.sound.any():
-        skin = max(
-            skin, _conditions.thickness_of_skin(case.take.course, case.take.skin, case.sound)
-        )
-    if skin <= most:
+    if case.skin <= most:
         return None
     return (
         f"The skin is too thick: heat enters over more than {case.mm(most)}, which is the most "
@@ -350,14 +354,17 @@ def _noisy(case: Case) -> str | None:
 
 
 def _crowded(case: Case) -> str | None:
+    if case.reading.patch.in_a_row:
+        learned = case.model.field_calibration is not None
+        return None if learned else f"This model has not learned fields. {case.model.remedy}"
     cluster = case.reading.plain.singles["cluster"] > 0.5
     if case.reading.patch.breadth < _BROADEST and not (
         (case.unseen and case.hemmed_in) or (cluster and case.strange)
     ):
         return None
     return (
-        "It is a field of several cracks, wider or more tangled than the rows of up to four that "
-        "the model knows. Size it by another method."
+        "It is several cracks that are too tangled, or too close for these pixels, to be told "
+        "apart. Move the camera closer, or size it by another method."
     )
 
 
@@ -423,25 +430,32 @@ OF_AN_INDICATION: Table = {
 }
 
 
-INCONSISTENT = Notice(
-    "inconsistent",
-    "The recordings do not show the same crack. Check that they are of one place, and inspect each "
-    "without --combine.",
-)
+# These keep a crack from being sized, and not from being found.
+_HIDE_NO_CRACK = "other_rig", "thin_plate"
 
 
-def inconsistency(readings: Sequence[Reading], recordings: int) -> Notice | None:
-    """Each of the recordings that are combined must show it, at one place and of one depth."""
+def inconsistency(readings: Sequence[Reading]) -> Notice | None:
+    """The recordings that are combined must show it at one place, and of one depth."""
     middles = [reading.plain.frame.middle for reading in readings]
     lows, _, highs = np.transpose([reading.plain.quantiles[DEPTH] for reading in readings])
     together = np.ptp(middles, axis=0).max() < _SAME_PLACE * readings[0].take.course.reach
-    return (
-        None
-        if len(readings) == recordings and together and lows.max() <= highs.min()
-        else INCONSISTENT
+    if together and lows.max() <= highs.min():
+        return None
+    return Notice(
+        "inconsistent",
+        "The recordings do not show the same crack. Check that they are of one place, and inspect "
+        "each without --combine.",
     )
 
 
 def refusal(case: Case) -> Notice | None:
-    table = OF_A_RECORDING if case.indication is None else OF_AN_INDICATION
+    return _first(OF_A_RECORDING if case.indication is None else OF_AN_INDICATION, case)
+
+
+def defeat(case: Case) -> Notice | None:
+    """Why this recording may miss a crack anywhere, if it may."""
+    return _first({k: v for k, v in OF_A_RECORDING.items() if k not in _HIDE_NO_CRACK}, case)
+
+
+def _first(table: Table, case: Case) -> Notice | None:
     return next((Notice(code, why) for code, check in table.items() if (why := check(case))), None)

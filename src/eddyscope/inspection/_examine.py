@@ -1,0 +1,94 @@
+"""The recordings of one still place: detect, size, and tell what could have been seen."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from eddyscope.core._errors import InputError
+from eddyscope.core._settings import MM
+from eddyscope.core._simulation import Notice
+from eddyscope.inspection.detection._coverage import smallest_depths
+from eddyscope.inspection.detection._flash import after_a_flash
+from eddyscope.inspection.detection._survey import Survey, survey, survey_with
+from eddyscope.inspection.preprocessing._course import Images
+from eddyscope.inspection.preprocessing._lattice import FINEST_IN_A_FIELD, Lattice
+from eddyscope.inspection.preprocessing._prepare import Prepared, prepare
+from eddyscope.inspection.preprocessing._settle import Settled
+from eddyscope.inspection.preprocessing._take import lattice_for, take_of
+from eddyscope.inspection.sizing._estimate import pixel_size
+from eddyscope.inspection.sizing._judge import Judgement, judge
+from eddyscope.inspection.sizing._model import InspectionModel
+from eddyscope.inspection.sizing._refusals import Case, defeat
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examined:
+    """Each list has an entry for each recording, and all share one lattice."""
+
+    settled: Sequence[Settled]
+    prepared: Sequence[Prepared]
+    surveys: list[Survey]
+    judgement: Judgement
+    defeats: list[Notice | None]  # why it may miss a crack anywhere
+    smallest: list[Images]  # the depth, in millimetres, of the least crack that it would show
+
+
+def examined(
+    model: InspectionModel, settled: Sequence[Settled], prepared: Sequence[Prepared] = ()
+) -> Examined:
+    _check_one_place(settled)
+    prepared = prepared or [prepare(each.recording, each.excluded) for each in settled]
+    usual = usual_diffusivity(model, settled[0])
+    lattice = lattice_for(settled[0], prepared[0], usual)
+    surveys = [_surveyed(*pair, usual, lattice) for pair in zip(settled, prepared, strict=True)]
+    cases = [Case(model, seen) for seen in surveys]
+    return Examined(
+        settled=settled,
+        prepared=prepared,
+        surveys=surveys,
+        judgement=judge(model, surveys),
+        defeats=[defeat(case) for case in cases],
+        smallest=[_smallest(case) for case in cases],
+    )
+
+
+def usual_diffusivity(model: InspectionModel, settled: Settled) -> float:
+    """Cracks are looked for at one scale, whichever of the model's steels is stated."""
+    low, high = model.scope.diffusivity_under(settled.accounts[:1])
+    stated, (least, most) = math.sqrt(low * high), model.scope.diffusivity
+    return model.scope.usual_diffusivity if 0.9 * least < stated < 1.1 * most else stated
+
+
+def _surveyed(settled: Settled, prepared: Prepared, usual: float, lattice: Lattice) -> Survey:
+    take = take_of(settled, prepared, usual, lattice)
+    if prepared.is_flash:
+        return survey_with(take, after_a_flash(prepared, lattice, take.course.hidden))
+    finer = lattice_for(settled, prepared, usual, FINEST_IN_A_FIELD)
+    return survey(
+        take, take_of(settled, prepared, usual, finer) if finer.step < lattice.step else take
+    )
+
+
+def _smallest(case: Case) -> Images:
+    """Under the account and the steel that make it greatest."""
+    take, depths = case.take, []
+    for facts in take.accounts:
+        assert facts.pulse is not None
+        pixel = pixel_size(take, facts)
+        reach = math.sqrt(case.model.scope.diffusivity_under([facts])[1] * facts.pulse) / pixel
+        depths.append(smallest_depths(case.seen, reach, case.skin * take.course.reach) * pixel / MM)
+    return np.max(depths, axis=0)
+
+
+def _check_one_place(settled: Sequence[Settled]) -> None:
+    first, *others = (each.recording for each in settled)
+    for recording in others:
+        if recording.frames.shape[1:] != first.frames.shape[1:] or not np.isclose(
+            (recording.pixel_size or 0) / MM, (first.pixel_size or 0) / MM, rtol=1e-3
+        ):
+            raise InputError(
+                f"{recording.name} and {first.name} differ in their pixels, so they are not one "
+                "place.\nLeave out --combine."
+            )

@@ -1,0 +1,153 @@
+"""The inspection of a scan: each stretch as a still place, and then all of them as one."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from eddyscope.core._camera import Camera
+from eddyscope.core._settings import MM
+from eddyscope.core._simulation import Notice
+from eddyscope.inspection._claims import Tally
+from eddyscope.inspection._examine import examined, usual_diffusivity
+from eddyscope.inspection._findings import Indication
+from eddyscope.inspection._gathered import Found, Gathered, found_in
+from eddyscope.inspection._still import described, warnings_of
+from eddyscope.inspection.detection._rows import FEWEST_IN_A_ROW, UNEVEN
+from eddyscope.inspection.preprocessing._course import Array
+from eddyscope.inspection.preprocessing._settle import Settled
+from eddyscope.inspection.report._stitching import Stitching
+from eddyscope.inspection.scanning._passage import passage_of
+from eddyscope.inspection.scanning._stretches import Scan, Stretch
+from eddyscope.inspection.sizing._model import InspectionModel
+
+_SHARED = 0.7  # diffusion lengths: two stretches both list a crack so near to their border
+_RECENT = 20  # cracks, among which such a one is
+
+
+def inspect_scan(
+    model: InspectionModel, settled: Settled, velocity: Array | None, *, refine: bool
+) -> Gathered:
+    passage = passage_of(settled, velocity)
+    scan = Scan(passage, usual_diffusivity(model, settled))
+    whole = _turned(settled, scan)
+    assert whole.camera is not None
+    picture, direction = Stitching(whole.camera), whole.accounts[0].current_direction
+    cracks, rows, suspects = list[Found](), list[list[Found]](), list[Found]()
+    tallies, hidden, defeats, warnings = [], [], [], dict[str, Notice]()
+    for stretch in scan:
+        place = examined(model, [_part(whole, stretch)], [stretch.prepared])
+        [seen], [defeat], [smallest] = place.surveys, place.defeats, place.smallest
+        lone, in_rows, _, not_refined = found_in(place, refine=refine)
+        cracks = _added(cracks, _own(lone, stretch, scan), scan.reach)
+        faint = [Found(suspect, None) for suspect in place.judgement.suspects]
+        suspects = _added(suspects, _own(faint, stretch, scan), scan.reach)
+        rows = _joined(rows, [_own(row, stretch, scan) for row in in_rows])
+        lattice, core = seen.take.lattice, np.zeros(stretch.prepared.hidden.shape, bool)
+        core[:, stretch.core] = ~passage.left_out[:, None]
+        wanted, smallest = lattice.means(core) > 0.5, smallest + (np.inf if defeat else 0)
+        tallies.append(Tally.of(smallest, wanted, lattice.grid.pixel_mm))
+        hidden.append(seen.contrast.hidden[wanted].mean())
+        defeats.append(defeat)
+        warnings = {n.code: n for n in (*warnings_of(place), *not_refined)} | warnings
+        picture.add(stretch, seen, smallest)
+    doubts = Counter(defeats).most_common(1)[0][0]
+    entry = described(model, settled, stretch.prepared, seen) | {
+        "excitation": "scan",
+        "current_direction_deg": settled.accounts[0].current_direction,
+        "speed_mm_s": float(f"{passage.speed / MM:.4g}"),
+        "speed_from": "texture" if passage.from_texture else "stated",
+        "scan_direction_deg": round(math.degrees(passage.direction), 1) % 360,
+        "scanned_mm": (whole.camera.corners[:2, 0] / MM).round(1).tolist(),
+    }
+    return Gathered(
+        cracks=cracks + [crack for row in rows if len(row) < FEWEST_IN_A_ROW for crack in row],
+        rows=[row for row in rows if len(row) >= FEWEST_IN_A_ROW],
+        suspects=[suspect for suspect, _ in suspects],
+        tally=reduce(add, tallies),
+        hidden=float(np.mean(hidden)),
+        directions=[direction],
+        doubt=doubts,
+        inputs=[entry],
+        warnings=[*warnings.values(), *passage.notices],
+        source=None,
+        evidence=picture.evidence(settled.recording.rise_unit, direction),
+    )
+
+
+def _turned(settled: Settled, scan: Scan) -> Settled:
+    """For the stitched picture, whose x is the position along the part."""
+    passage, pixel_mm = scan.passage, scan.passage.pixel_size / MM
+    middle = (scan.start + (scan.length - 1) / 2 - scan.middle) * pixel_mm
+    camera = Camera.model_construct(
+        rows=len(scan.rows), columns=scan.length, pixel_mm=pixel_mm, centre_mm=(middle, 0)
+    )
+
+    def turned(degrees: float) -> float:
+        angle = passage.camera.direction(degrees, np.array(passage.camera.shape) / 2)
+        return round(math.degrees(angle - passage.direction), 1) % 180
+
+    accounts = [
+        replace(facts, pulse=None, current_direction=None if stated is None else turned(stated))
+        for facts in settled.accounts
+        for stated in [facts.current_direction]
+    ]
+    return replace(settled, camera=camera, accounts=accounts)
+
+
+def _part(whole: Settled, stretch: Stretch) -> Settled:
+    assert whole.camera is not None
+    columns = stretch.prepared.hidden.shape[1]
+    x = whole.camera.position(0, stretch.first + (columns - 1) / 2)[0] / MM
+    placed = {"columns": columns, "centre_mm": (x, 0)}
+    return replace(whole, camera=whole.camera.model_copy(update=placed))
+
+
+def _own(found: Sequence[Found], stretch: Stretch, scan: Scan) -> list[Found]:
+    """Those that lie in its core, in the stitched picture's pixels."""
+
+    def placed(each: Indication) -> Indication:
+        first, second = ((row, round(column + stretch.first, 1)) for row, column in each.trace_px)
+        column = round(each.column + stretch.first, 1)
+        return replace(each, column=column, trace_px=(first, second), position_mm=each.x_mm)
+
+    low, high = stretch.core.start - _SHARED * scan.reach, stretch.core.stop + _SHARED * scan.reach
+    return [Found(placed(each), detail) for each, detail in found if low < each.column < high]
+
+
+def _apart(one: Found, other: Found) -> float:
+    return math.dist(*((each.row, each.column) for each in (one.indication, other.indication)))
+
+
+def _added(earlier: list[Found], found: Sequence[Found], reach: float) -> list[Found]:
+    recent = earlier[-_RECENT:]
+    return earlier + [f for f in found if all(_apart(f, e) > _SHARED * reach for e in recent)]
+
+
+def _joined(earlier: list[list[Found]], rows: list[list[Found]]) -> list[list[Found]]:
+    """A row of this stretch may go on from one that ends beside its first crack."""
+    joined, ended = list(earlier), set(range(len(earlier)))
+    for row in filter(None, rows):
+        row = sorted(row, key=lambda crack: crack.indication.column)
+        if (number := next((n for n in ended if _goes_on(earlier[n], row)), None)) is None:
+            joined.append(row)
+            continue
+        ended.remove(number)
+        last, least = earlier[number][-_RECENT:], _gap(earlier[number], row) / 2
+        joined[number] = earlier[number] + [
+            c for c in row if all(_apart(c, e) > least for e in last)
+        ]
+    return joined
+
+
+def _gap(earlier: list[Found], row: list[Found]) -> float:
+    longer = max(earlier[-_RECENT:], row, key=len)
+    return float(np.median([*map(_apart, longer, longer[1:])] or [0]))
+
+
+def _goes_on(earlier: list[Found], row: list[Found]) -> bool:
+    return min(_apart(crack, row[0]) for crack in earlier[-_RECENT:]) < UNEVEN * _gap(earlier, row)

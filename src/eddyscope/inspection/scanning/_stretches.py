@@ -1,0 +1,199 @@
+"""Stretches of a scanned part, each rebuilt as if it had been recorded still.
+
+A place is seen in every column in turn, so the column stands for the time since it came into view.
+One stretch is held at a time.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.ndimage
+
+from eddyscope.core._errors import InputError
+from eddyscope.inspection.preprocessing._course import COOLING, Array, Images, Mask, grown
+from eddyscope.inspection.preprocessing._excitation import Excitation
+from eddyscope.inspection.preprocessing._faults import dead_and_unheated, unsteadiness
+from eddyscope.inspection.preprocessing._power import Power, flux_behind
+from eddyscope.inspection.preprocessing._prepare import Prepared
+from eddyscope.inspection.preprocessing._standard import Standard
+from eddyscope.inspection.preprocessing._timing import FEWEST_FRAMES, frames_of
+from eddyscope.inspection.scanning._passage import Passage
+
+_MOST_MOMENTS = 72
+_CORE, _MARGIN = (
+    28,
+    6,
+)  # diffusion lengths that are a stretch's own, and that it shares to each side
+_MOST_VALUES = 24_000_000
+_EARLY = 0.2  # of the greatest flux: a place that has more as it comes into view was heated unseen
+_MOST_UNSTEADY = 0.2
+_FEWEST_TO_REGISTER, _FAINTEST_TEXTURE = 200, 0.002  # pixels, and a slope in one
+_MOST_MISSING = 0.12  # of a place's moments
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stretch:
+    prepared: Prepared
+    first: int  # of its columns, in the stitched picture
+    core: slice  # those of its columns that are its own
+
+
+class Scan:
+    """The stitched picture has the places that cross the whole view while the coil heats."""
+
+    def __init__(self, passage: Passage, diffusivity: float):
+        recording, (self.rows, columns) = passage.recording, passage.sight
+        assert recording.times is not None
+        self.passage, pace = passage, passage.speed / passage.pixel_size
+        self._shifts = (recording.times[passage.numbers] - recording.times[0]) * pace
+        inside = np.flatnonzero(columns) if columns.any() else np.zeros(1, int)
+        self._entry, span = int(inside[-1]), int(np.ptp(inside))
+        between = pace * float(np.median(np.diff(recording.times)))
+        self._apart = between * math.ceil(span / between / _MOST_MOMENTS or 1)
+        at = self._entry - self._apart * np.arange(1, int(span / self._apart))
+        blocked = np.abs(at[:, None] - np.flatnonzero(~columns)) < self._apart
+        self._shown, self._times = ~blocked.any(axis=1), (self._entry - at) / pace
+        self.start = math.ceil(min(self._shifts[:1], default=0) + self._entry)
+        self.length = int(self._shifts.max(initial=0)) + self._entry - span - self.start
+        self._check(span * passage.pixel_size)
+        # What all places share is taken off before frames are shifted, and put back exactly.
+        self._shared = scipy.ndimage.gaussian_filter(
+            passage.turned(passage.pattern), 1.5, mode="nearest"
+        )
+        self._course = _between_columns(self._shared, at)
+        pattern = passage.turned(passage.pattern)[self.rows]
+        rises = pattern[:, columns] - pattern[:, [self._entry]]
+        course = np.interp(at, inside, rises.max(axis=1).clip(0) ** 2 @ rises)
+        self._heating(course / max(np.abs(course).max(), 1e-30))
+        self.reach = math.sqrt(diffusivity * self._pulse) / passage.pixel_size
+        self.middle = (len(columns) - 1) / 2  # the column at which positions begin
+
+    def _check(self, view: float) -> None:
+        name, speed = self.passage.recording.name, 1e3 * self.passage.speed
+        if self.length < FEWEST_FRAMES:
+            raise InputError(
+                f"In {name}, no place crosses the whole view of {1e3 * view:.3g} mm at {speed:.3g} "
+                "mm/s while the coil heats steadily.\nCheck the speed and the pixel size, or scan "
+                "further. For a part that stands still, leave out --speed-mm-s."
+            )
+        if self._shown.sum() < FEWEST_FRAMES:
+            raise InputError(
+                f"In {name}, a place is in sight for only {self._shown.sum()} frames at "
+                f"{speed:.3g} mm/s, too few to inspect.\nCheck the speed. Scan more slowly, raise "
+                "the frame rate, or move the coil out of the camera's way."
+            )
+
+    def _heating(self, course: Array) -> None:
+        """The power is that which gives a half-space the course of the best heated steel."""
+        times, period = self._times, self._times[1] - self._times[0]
+        flux = scipy.ndimage.gaussian_filter1d(
+            flux_behind(course), 0.02 * len(course), mode="nearest"
+        )
+        strong = np.flatnonzero(flux >= flux.max() / 2)
+        on, off = times[strong[0]] - period, times[strong[-1]]
+        self._pulse = min(off - on, (times[-1] - on) / (1 + COOLING))
+        unsteady = self.passage.unsteady * (self.passage.unsteady > _MOST_UNSTEADY)
+        late = bool(flux[1:3].mean() > _EARLY * flux.max())
+        self._excitation = Excitation(np.array([on, off]), misfit=unsteady, late=late)
+        power = Power.behind(times, course).in_pulses(on, self._pulse)
+        self._standard = Standard.of(power, (times[self._shown] - on) / self._pulse, floating=True)
+
+    def __iter__(self) -> Iterator[Stretch]:
+        margin = math.ceil(_MARGIN * self.reach)
+        held = _MOST_VALUES // (len(self._times) * len(self.rows)) - 2 * margin
+        count = math.ceil(self.length / max(min(_CORE * self.reach, held), margin))
+        for number in range(count):
+            low, high = (self.length * n // count for n in (number, number + 1))
+            first, last = max(low - margin, 0), min(high + margin, self.length)
+            prepared = self._prepared(*self._rebuilt(self.start + first, last - first))
+            yield Stretch(prepared=prepared, first=first, core=slice(low - first, high - first))
+
+    def _rebuilt(self, first: int, count: int) -> tuple[Images, Mask]:
+        """Shape (moments, rows, places), and the places of which too many frames are missing."""
+        moments, passage = len(self._times), self.passage
+        sums = np.zeros((moments + 2, count, len(self.rows)), np.float32)
+        weights, low = (
+            np.zeros((moments + 2, count), np.float32),
+            self._entry - (moments + 1) * self._apart,
+        )
+        chosen = (self._shifts > first - self._entry) & (self._shifts < first + count - low)
+        frames = frames_of(passage.recording, passage.numbers[chosen])
+        for shift, taken in zip(self._shifts[chosen], frames, strict=True):
+            columns = first + np.arange(count) - shift
+            places = np.flatnonzero((columns > low) & (columns < self._entry))
+            values = _between_columns(passage.frame(taken) - self._shared, columns[places])
+            whole, part = np.divmod((self._entry - columns[places]) / self._apart, 1)
+            for moment, share in [(whole.astype(int), 1 - part), (whole.astype(int) + 1, part)]:
+                sums[moment, places] += values * share[:, None].astype("f4")
+                weights[moment, places] += share
+        means, weights = sums[1:-1] / np.maximum(weights[1:-1, :, None], 1e-6), weights[1:-1]
+        missing = weights < 0.8 * np.median(weights)
+        for place in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
+            known = np.flatnonzero(~missing[:, place])
+            shares = [np.interp(np.arange(moments), known, one) for one in np.eye(len(known))]
+            means[:, place] = np.transpose(shares) @ means[known, place]
+        means += self._course[:, None]
+        return np.asarray(means[self._shown].transpose(0, 2, 1), np.float32), missing.mean(
+            axis=0
+        ) > _MOST_MISSING
+
+    def _prepared(self, frames: Images, missing: Mask) -> Prepared:
+        rise, times = frames - frames[0], self._times[self._shown] - self._excitation.switches[0]
+        unseen = ~self.rows[:, None] | missing
+        windows = np.tensordot(self._standard.summing.astype("f4"), rise, 1) * ~unseen
+        hidden = dead_and_unheated(windows[2:5], unseen)[1] | unseen
+        # Neighbouring moments share frames, and so their noise.
+        noise, vibration = unsteadiness(rise[::2], ~hidden)
+        return Prepared(
+            rise=rise,
+            times=times,
+            excitation=self._excitation,
+            standard=self._standard,
+            standard_pulse=self._pulse,
+            windows=_registered(windows, ~hidden, self.reach),
+            noise=noise * math.sqrt(1.5),
+            vibration=vibration,
+            mended=np.zeros_like(hidden),
+            clipped=frames.max(axis=0) > self.passage.ceiling - 2 * noise,
+            hidden=hidden,
+            unseen=unseen,
+            scanned=True,
+            dropped=int(np.ptp(self.passage.numbers)) + 1 - len(self._shifts),
+        )
+
+
+def _registered(windows: Images, usable: Mask, reach: float) -> Images:
+    """Less what a place's slipping by a fraction of a pixel leaves: the slopes of the texture."""
+    level = windows.mean(axis=0)
+    usable = ~grown(~usable | (level < 0.3 * np.quantile(level, 0.9)), 2)
+    level = np.maximum(level, np.float32(1e-6) * level.max() + 1e-30)
+    slopes = np.gradient(np.log(level))
+    images = np.array([*windows / level, *slopes])
+    fine = images - scipy.ndimage.gaussian_filter(images, 2, axes=(1, 2), mode="nearest")
+    left, slips = fine[:-2], np.zeros((len(windows), 2))
+    for _ in range(2):  # a crack is bright and has contrast too, so the worst places stay out
+        sizes = np.linalg.norm(left, axis=0)
+        sound = usable & ~grown(sizes > 3 * np.median(sizes[usable | ~usable.any()]), reach / 2)
+        if sound.sum() < _FEWEST_TO_REGISTER:
+            break
+        terms = fine[-2:, sound]
+        held = terms @ terms.T + sound.sum() * _FAINTEST_TEXTURE**2 * np.eye(2)
+        slips = np.linalg.solve(held, terms @ fine[:-2, sound].T).T
+        left = fine[:-2] - np.tensordot(slips, fine[-2:], 1)
+    return np.asarray(
+        windows - level * np.tensordot(slips, np.clip(slopes, -0.3, 0.3), 1), np.float32
+    )
+
+
+def _between_columns(frame: Images, columns: Array) -> Images:
+    """Shape (columns, rows), by cubics, which blur alike at every fraction of a pixel."""
+    whole, part = np.divmod(columns, 1)
+    shares = (
+        np.vander(part, 4)
+        @ np.array([[-1, 3, -3, 1], [2, -5, 4, -1], [-1, 0, 1, 0], [0, 2, 0, 0]])
+        / 2
+    )
+    taps = (whole.astype(int)[:, None] + np.arange(-1, 3)).clip(0, frame.shape[1] - 1)
+    return np.asarray(np.einsum("ct,ctr->cr", shares.astype("f4"), frame.T[taps]))
