@@ -11,7 +11,7 @@ import pytest
 
 from eddyscope.formats import write_recording
 from eddyscope.inspection import _batch, inspect, inspect_files
-from eddyscope.inspection.report import _report_page
+from eddyscope.inspection.report import _views
 from tests.inspection.test_command import findings, rows
 
 
@@ -27,7 +27,7 @@ def batch(inspection, model, tmp_path, monkeypatch):
     def inspect_place(files, model, rig, options, **_):
         if Path(files[0]).read_text() == "fill" or options.get("variable"):
             raise FloatingPointError("overflow")
-        return replace(inspection, inputs=[{"file": file} for file in files])
+        return replace(inspection, inputs=[inspection.inputs[0] | {"file": file} for file in files])
 
     def batch(*files, **options):
         inspect_files(files, "out", model=model, **options)
@@ -35,7 +35,7 @@ def batch(inspection, model, tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(_batch, "inspect_place", inspect_place)
-    monkeypatch.setattr(_report_page, "report_page", lambda _: "a page")
+    monkeypatch.setattr(_views.Views, "processed", lambda _: [])
     for day in ("mon", "tue"):
         Path(day).mkdir()
         Path(day, "run1.h5").write_text(day)

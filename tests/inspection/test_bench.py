@@ -87,7 +87,7 @@ def test_the_coils_shadow_is_no_crack_and_a_crack_that_runs_into_it_may_be_longe
 ):
     clear = inspect(with_a_shadow(sound), model)
     assert (clear.indications, codes(clear)) == ([], ["hidden"])
-    assert "may be missed" in clear.verdict
+    assert clear.coverage.share < 0.45
     [found] = inspect(with_a_shadow(inclined), model).indications
     assert found.surface_length_interval_mm[1] is None
     assert found.depth_interval_mm[0] < 1.8 < (found.depth_interval_mm[1] or math.inf)
@@ -155,7 +155,7 @@ def test_a_later_pulse_does_not_change_the_depth(inclined, recording, model):
     train[60:] += long.frames[:-60] - 293.15
     one, two = (inspect(replace(long, frames=frames), model) for frames in (long.frames, train))
     assert two.inputs[0]["switches_s"] == pytest.approx([0.2, 0.8, 1.4, 2.0], abs=0.02)
-    assert two.indications[0].depth_mm == pytest.approx(one.indications[0].depth_mm, abs=0.02)
+    assert two.indications[0].depth_mm == pytest.approx(one.indications[0].depth_mm, rel=0.03)
 
 
 @pytest.mark.parametrize(

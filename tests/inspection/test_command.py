@@ -42,15 +42,8 @@ def test_the_demo_prints_the_truth_beside_the_estimate(run, tmp_path):
 def test_the_report_is_whole_in_itself(run, file, tmp_path):
     assert run("inspect", file, "--out", tmp_path / "out").status == 0
     folder = tmp_path / "out" / "run"
-    assert list(findings(folder)) == [
-        "format_version",
-        "inputs",
-        "model",
-        "assumed",
-        "warnings",
-        "indications",
-        "fingerprint",
-    ]
+    released = "format_version", "inputs", "model", "assumed", "warnings", "indications"
+    assert {*released, "fingerprint", "result", "coverage", "decision"} < set(findings(folder))
     page = (folder / "report.html").read_text()
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert all(link.startswith(("data:", "#")) for link in links)
@@ -70,7 +63,8 @@ def test_a_depth_with_no_upper_end_says_why(run, file, tmp_path, monkeypatch, co
     )
     assert (row["status"], row["no_upper_end"]) == ("deeper_than", code)
     assert all(MESSAGES[code] in text for text in (out, row["message"], page))
-    assert all(f"may be {code.replace('_', ' ')}" in text for text in (out, index, page))
+    assert all(f"may be {code.replace('_', ' ')}" in text for text in (out, page))
+    assert MESSAGES[code].split(". ")[0] in index
     assert "Unseen: the crack may go on" in page
 
 
@@ -145,7 +139,7 @@ def test_someone_elses_table_is_not_replaced(run, file, tmp_path):
 def test_a_combined_place_takes_the_rigs_frequencies_in_turn_and_leaves_out_a_poor_recording(
     run, recording, usual, tmp_path
 ):
-    np.save(tmp_path / "a.npy", recording.frames[:43])
+    np.save(tmp_path / "a.npy", recording.frames[:16])
     np.save(tmp_path / "b.npy", recording.frames)
     text = "excitation.frequencies_khz = [300, 25]\ncamera = {fps = 50, pixel_mm = 0.5}"
     (rig := tmp_path / "rig.toml").write_text(text)
@@ -173,7 +167,9 @@ def test_a_rig_that_contradicts_the_file_is_reported_everywhere(run, file, tmp_p
     result = run("inspect", file, "--rig", rig, "--frequency-khz", 10, "--out", tmp_path / "out")
     for text in (result.err, (tmp_path / "out" / "findings.csv").read_text(encoding="utf-8")):
         assert "frequency_khz is 25 in the file, and was given as 10; the steel is" in text
-    assert "overridden" in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+    assert "The settings contradict" in (tmp_path / "out" / "index.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_without_the_pixel_size_it_lists_the_crack_and_asks(run, recording, tmp_path):

@@ -230,11 +230,13 @@ def test_recordings_of_different_cracks_are_not_averaged(inclined, recording, so
     [crack] = inclined.scene.cracks
     for other, code in [
         (recorded(crack.model_copy(update={"depth_mm": 0.9})), "inconsistent"),
-        (record(sound)[0], "inconsistent"),
         (record(inclined, seed=1)[0], None),
     ]:
         [found] = inspect([recording, recording, other], model).indications
         assert found.not_sized == code
+    assert [notice.code for notice in inspect([recording, record(sound)[0]], model).warnings] == [
+        "inconsistent"
+    ]
 
 
 def test_close_neighbours_are_a_cluster_and_cracks_far_apart_are_sized_each(model):
@@ -308,12 +310,9 @@ def finer(recording):
         lambda r: replace(r, frames=(r.frames - 293.15) * np.linspace(0.7, 1.3, 64)),
         lambda r: replace(r, frames=r.frames[::3], times=r.times[::3]),
         lambda r: replace(r, frames=r.frames[:55], times=r.times[:55]),
-        pytest.param(
-            lambda r: replace(r, frames=r.frames[:50], times=r.times[:50]),
-            marks=pytest.mark.xfail(
-                strict=True, reason="With so little cooling it reads 26% deep."
-            ),
-        ),
+        lambda r: replace(r, frames=r.frames[:50], times=r.times[:50]),
+        lambda r: replace(r, frames=r.frames[:44], times=r.times[:44]),
+        lambda r: replace(r, frames=scipy.ndimage.zoom(r.frames, (1, 2, 2)), pixel_size=2.48e-4),
         lambda r: replace(r, frames=scipy.ndimage.gaussian_filter(r.frames, (0, 0.8, 0.8))),
         lambda r: replace(r, frames=1 / np.expm1(1439 / r.frames), unit="counts"),  # Planck, 10 µm
         between_frames,
@@ -356,7 +355,11 @@ def drifting(recording):
             "build-model",
         ),
         (lambda r: replace(r, frames=r.frames[..., 34:42]), "hidden", "out of the frame"),
-        (lambda r: replace(r, frames=r.frames[:44], times=r.times[:44]), "too_few_frames", "ends"),
+        (
+            lambda r: replace(r, frames=r.frames[:17], times=r.times[:17]),
+            "too_few_frames",
+            "longer",
+        ),
         (
             lambda r: replace(r, frames=r.frames[2::7], times=r.times[2::7]),
             "too_few_frames",

@@ -250,7 +250,7 @@ class Coverage:
 def result_in(findings: Mapping[str, Any]) -> str:
     """Findings from before coverage was stated claim no `clear`."""
     return str(
-        findings.get("result") or ("indications" if findings["indications"] else "inconclusive")
+        findings.get("result") or ("indications" if findings.get("indications") else "inconclusive")
     )
 
 

@@ -50,7 +50,7 @@ _LARGE_SLOTS = _Stratum((0.56, 0.23, 0.15, 0.03, 0.03, 0), _insulated, 360 * MM*
 _SLOTS = _Stratum((0.72, 0.2, 0.065, 0.015, 0, 0), _insulated, 170 * MM**2, 4)
 _REAL = _Stratum((0.75, 0.15, 0.045, 0.01, 0, 0.045), drawn_real, 190 * MM**2, 3)
 _FIELD = _Stratum((0, 0, 0, 0, 0, 1), drawn_real, math.inf, 4)
-_FIELDS_IN, _SLOTS_IN, _LARGE_IN = 12, 3, 4  # one in so many
+_FIELDS_IN, _SLOTS_IN, _LARGE_IN = 18, 3, 4  # one in so many
 _TRIES = 500
 _BLOCK_MM = 120, 120, 30
 _LONGEST_SLANT_MM = 13.0
@@ -65,7 +65,7 @@ _CURVES = (0.3, 1), (0.5, 0.75), (0.7, 1.02), (1, 0.92), (1.4, 0.7), (2, 0.95), 
 def _stratum(number: int) -> tuple[_Stratum, list[int]]:
     """Of a specimen, with its stream of random numbers.
 
-    One in twelve is a field. Of the others, one in three is the ideal case of insulated slots in
+    One in eighteen is a field. Of the others, one in three is the ideal case of insulated slots in
     linear steel, and one in four of those is of any size and on the standard mesh. Accuracy grows
     with the count of shapes above all, so the rest are small and on a draft mesh.
     """

@@ -22,7 +22,7 @@ from eddyscope.simulation.electromagnetics._skin import skin_depths
 
 FEWEST_SPECIMENS = 40
 
-_ANY_RIG_COUNT = 3960
+_ANY_RIG_COUNT = 3830
 _ANY_RIG = Scope(
     diffusivity=ANY_FERRITIC.diffusivity,
     heat_capacity=3.65e6,

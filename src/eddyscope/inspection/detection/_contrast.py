@@ -26,7 +26,7 @@ _COLD_LAG_DEG, _IN_COLD_LAG = 14.0, 0.5
 _IN_LAGS = 1.0
 _WIDER, _WIDE_DEG, _WIDE_COIL = 2.2, 2.4, 2.4  # a second background, for a view out of focus
 _DIM = 0.6  # of the warm steel's rise
-_LIKE_A_MARK, _FAINTEST_MARK, _IN_MARKS = 0.7, 0.015, 1.8
+_LIKE_A_MARK, _FAINTEST_MARK, _IN_MARKS = 0.8, 0.015, 1.8
 _STEEPEST_MARK_DEG, _MOST_FOR_MARKS_DEG = 50, 5  # the first is of lag, for e times the brightness
 
 

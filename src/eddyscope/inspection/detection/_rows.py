@@ -24,7 +24,7 @@ FEWEST_IN_A_ROW = 4
 _FINEST, _FINEST_PX = 0.04, 0.75
 _ALONG, _ALONG_PX = 0.3, 1.2
 _SHORTEST, _SHORTEST_PX = 0.8, 4
-_LEAST_DEG, _IN_NOISE, _IN_TEXTURE = 0.07, 4.5, 4.0
+_LEAST_DEG, _IN_NOISE, _IN_FLICKER, _IN_TEXTURE = 0.07, 4.5, 0.5, 4.0
 _FAINTER = 0.22  # a ridge that is fainter than this share of the next one is no crack
 _HOLLOW, _ROUND = 0.12, 0.4  # of a ridge's height
 UNEVEN = 2.7  # times the usual gap, which parts two rows
@@ -144,7 +144,9 @@ class _Turned:
         self.noise *= max(np.quantile(stripes, 0.68), 1)
         self.along = _bent(lead, (along / self.steps[0], width), 1)
         least = max(_IN_TEXTURE * np.quantile(np.abs(self.along[seen]), 0.5) / 0.67, _LEAST_DEG)
-        self.threshold = np.maximum(_IN_NOISE * self.noise, least)
+        self.threshold = np.maximum(
+            np.hypot(_IN_NOISE * self.noise, _IN_FLICKER * turned(phase.flicker)), least
+        )
 
     def in_view(self, places: Array) -> Array:
         return (places * self.steps + self.origin) @ self.axes
@@ -198,8 +200,16 @@ def _rows(turned: _Turned, widest: float) -> Iterator[Row]:
         gaps = np.diff([crack.ends[:, 0].mean() for crack in cracks])
         cuts = [0, *np.flatnonzero(gaps > UNEVEN * np.median(np.r_[gaps, gaps[:1], 0])) + 1, None]
         for first, last in pairwise(cuts):
-            if len(part := cracks[first:last]) >= FEWEST_IN_A_ROW:
+            if len(part := cracks[first:last]) >= FEWEST_IN_A_ROW and _prevails(part, turned):
                 yield _row(part, turned)
+
+
+def _prevails(ridges: list[_Ridge], turned: _Turned) -> bool:
+    """Whether they outdo what crosses them. The beads along one crack do not."""
+    inner = np.array([np.linspace(r.ends[0], r.ends[1], 13)[2:-2] for r in ridges])
+    places = np.linspace(inner[:-1], inner[1:], 5).reshape(-1, 2).T
+    crossing = np.abs(scipy.ndimage.map_coordinates(turned.along, places, order=1))
+    return bool(np.quantile(crossing, 0.9) < np.median([ridge.height for ridge in ridges]))
 
 
 def _whole(ridges: list[_Ridge], turned: _Turned) -> list[_Ridge]:

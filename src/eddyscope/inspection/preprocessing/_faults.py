@@ -25,6 +25,15 @@ def dead_and_unheated(heated: Images, still: Mask) -> tuple[Mask, Mask]:
     return dead & ~hidden, hidden
 
 
+def grain_of(image: Images, hidden: Mask) -> int:
+    """By how much an export has enlarged the frames, repeating each pixel down and across."""
+    alike = min(
+        np.mean((np.diff(each, axis=0) == 0)[~unseen[1:] | unseen[1:].all()])
+        for each, unseen in [(image, hidden), (image.T, hidden.T)]
+    )
+    return round(1 / (1 - alike)) if 0.45 < alike < 0.9 else 1
+
+
 def unsteadiness(rise: Images, usable: Mask) -> tuple[float, float]:
     """The noise and the vibration, from second differences in time, which a slow signal lacks.
 

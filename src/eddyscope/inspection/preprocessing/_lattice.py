@@ -38,9 +38,12 @@ class Lattice:
     grid: Camera
 
     @classmethod
-    def of(cls, camera: Camera, diffusion_length: float, finest: float = FINEST_PIXEL) -> "Lattice":
+    def of(
+        cls, camera: Camera, diffusion_length: float, finest: float = FINEST_PIXEL, grain: int = 1
+    ) -> "Lattice":
         step = math.ceil(finest * diffusion_length / camera.pixel_size)
         step = max(min(step, min(camera.shape) // _FEWEST_PIXELS), 1)
+        step = grain * max(round(step / grain), 1)
         pixel = step * camera.pixel_size
         if camera.landmarks:
             middle = np.multiply(camera.overhead.centre_mm, MM)

@@ -22,6 +22,7 @@ from eddyscope.inspection.preprocessing._course import (
     unheated,
 )
 from eddyscope.inspection.preprocessing._facts import Facts
+from eddyscope.inspection.preprocessing._faults import grain_of
 from eddyscope.inspection.preprocessing._lattice import FINEST_PIXEL, Lattice
 from eddyscope.inspection.preprocessing._prepare import Prepared
 from eddyscope.inspection.preprocessing._settle import FOR_EITHER, Settled, contradiction
@@ -71,12 +72,12 @@ def lattice_for(
             f"spreads {length / MM:.2g} mm in its pulse.\nCheck that the pixel size is in "
             "millimetres, and the frame rate in frames a second."
         )
-    return Lattice.of(camera, length, finest)
+    return Lattice.of(camera, length, finest, grain_of(prepared.windows[0], prepared.hidden))
 
 
 def take_of(settled: Settled, prepared: Prepared, diffusivity: float, lattice: Lattice) -> Take:
     standard, means = prepared.standard, lattice.means(prepared.windows)
-    noise = prepared.noise / lattice.step
+    noise = prepared.noise / max(lattice.step / grain_of(prepared.windows[0], prepared.hidden), 1)
     first = min((1 + COOLING) * prepared.pulse, prepared.excitation.period or math.inf)
     count = int(np.searchsorted(prepared.times, first))
     flicker = _flicker(

@@ -68,7 +68,12 @@ def timing_of(recording: Recording, times: Array, excluded: Mask) -> Timing:
     numbers, some = np.flatnonzero(shown), some[shown][:, sound]
     # A coil that glows in view must not outweigh the steel.
     swings = np.ptp(some[:: len(some) // 64 + 1].astype(np.float32), axis=0) + np.float32(1e-20)
-    shares = np.minimum(2 * np.quantile(swings, 0.7) / swings, 1) ** 2
+    warmed = (
+        swings > 6 * np.median(np.abs(np.diff(some[:16].astype(np.float32), 2, axis=0))) + 1e-19
+    )
+    shares = (
+        np.minimum(2 * np.quantile(swings[warmed | (warmed.mean() < 0.02)], 0.7) / swings, 1) ** 2
+    )
     curve = np.einsum("fp,p->f", some, shares / shares.sum(), dtype=np.float64)
     heated = curve > 0.9 * curve.min() + 0.1 * curve.max()
     clipped = np.count_nonzero(top := curve == curve.max()) > 2  # and not one repeat of the peak
@@ -81,8 +86,10 @@ def timing_of(recording: Recording, times: Array, excluded: Mask) -> Timing:
     own = times[numbers] + np.r_[0, np.cumsum(gaps)] * (times[1] - times[0])
     dropped = len(times) - len(numbers) + int(gaps.sum())
     excitation = find_excitation(recording.name, own, curve - drifted)
-    if drift and (excitation.running or excitation.ramp > 2 * (times[1] - times[0])):
-        drift, excitation = 0.0, find_excitation(recording.name, own, curve)  # it was the heating
+    if drift and excitation.period:  # it may have been a slow start, or an earlier pulse's cooling
+        plain = find_excitation(recording.name, own, curve)
+        if plain.running or plain.ramp or plain.misfit < excitation.misfit:
+            drift, excitation = 0.0, plain
     return Timing(numbers, own, excitation, dropped, drift)
 
 
@@ -94,7 +101,8 @@ def _spoiled(some: Images) -> Mask:
     span, padded = np.ptp(usual), np.pad(usual, [(0, 0), (3, 3)], mode="edge")
     leaps = (np.abs(ends - usual) > span) & (np.abs(padded[:, 6:] - padded[:, :-6]) < 0.9 * span)
     leaps |= ends < usual - span  # which no flash does
-    return np.asarray(leaps.any(axis=0) | (missing > np.median(missing) + 0.1))
+    spoiled = leaps.any(axis=0) | (missing > np.median(missing) + 0.1)
+    return np.asarray(spoiled & (spoiled.mean() < 0.2))  # or else there is no heating to leap past
 
 
 def frames_of(recording: Recording, numbers: Numbers) -> Iterator[Images]:

@@ -1,6 +1,6 @@
 """Trains of pulses and lock-in, from the mean of each frame."""
 
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ _IN_JITTER = 8
 _MOST_SAMPLES, _PER_PULSE, _AT_EACH_END = 20_000, 40, 400  # frames
 _SLOW = np.array([0.01, 0.05, 0.25, 1.0])  # rates in 1 / pulses, of heat that spreads sideways
 _THIN = 0.002
-_GOOD = 0.006  # a misfit that needs no freer fit
+_GOOD = 0.003  # a misfit that needs no freer fit
 _MOST_UNEVEN = 12  # pulses whose switches are fitted one by one
 
 
@@ -37,16 +37,26 @@ def find_train(times: Array, curve: Array) -> Train | None:
     chosen = np.union1d(chosen[:_AT_EACH_END], chosen[-_AT_EACH_END:])
     fitted = partial(_fitted, times[chosen], curve[chosen])
 
-    def plainest(*trains: Train) -> Train:
-        return reduce(lambda best, freer: freer if freer.misfit < best.misfit / 2 else best, trains)
-
     starts = [False, True] if even[0] - times[0] < 1.1 * line[0] else [False]
-    best = plainest(
-        *(plainest(*(fitted(even, ramp, running=r) for ramp in (0, 0.8))) for r in starts)
-    )
-    if best.misfit > _GOOD and len(numbers) <= _MOST_UNEVEN and not best.running:
-        best = plainest(best, fitted(rough, 0, running=False, each=True))
+
+    def either(shape: str) -> Train:
+        fits = (fitted(even, shape, running=running) for running in starts)
+        return min(fits, key=lambda train: (_began_unseen(train, times), train.misfit))
+
+    best = either("square")
+    for shape in ("sine", "soft", "uneven"):
+        if best.misfit < _GOOD or (shape == "uneven" and len(numbers) > _MOST_UNEVEN):
+            break
+        freer = fitted(rough, shape, running=False) if shape == "uneven" else either(shape)
+        best = freer if freer.misfit < best.misfit / 2 else best
     return best
+
+
+def _began_unseen(train: Train, times: Array) -> bool:
+    """Though it was fitted as one that starts on cold steel."""
+    return not train.running and bool(
+        train.switches[0] - train.ramp / 2 < times[0] - 0.3 * (times[1] - times[0])
+    )
 
 
 def _rough_switches(times: Array, curve: Array) -> Array:
@@ -72,39 +82,49 @@ def _rough_switches(times: Array, curve: Array) -> Array:
     return np.r_[switches, [times[-1] + 2 * period] * (len(switches) % 2)] - period / 2
 
 
-def _fitted(
-    times: Array, curve: Array, rough: Array, ramp: float, *, running: bool, each: bool = False
-) -> Train:
+def _fitted(times: Array, curve: Array, rough: Array, shape: str, *, running: bool) -> Train:
     """The switches, ramp and skin with which a half-space follows the curve best.
 
-    A `ramp` of 0 stays so, and another is where its fit starts.
+    The shape is `square`, `sine`, `soft` for a ramp of any length, or `uneven` for square pulses
+    that each switch when they like.
     """
     from scipy.optimize import least_squares
 
-    pulse, numbers = rough[1] - rough[0], np.arange(len(rough))
-    ages, scale = (times - rough[0]) / pulse, np.ptp(curve[times < rough[2]])
-    curve, rough_ages = (curve - curve[0]) / scale, (rough - rough[0]) / pulse
-    moves = np.c_[np.ones(len(rough)), numbers % 2, numbers // 2 / len(rough)]
-    moves = np.eye(len(rough)) if each else moves
+    numbers, ones = np.arange(len(rough)), np.ones(len(rough))
+    moves = np.c_[ones, numbers / len(rough), numbers % 2]
+    if shape == "sine":
+        moves, rough = moves[:, :2], np.polyval(np.polyfit(numbers, rough, 1), numbers)
+    elif shape == "uneven":
+        moves = np.eye(len(rough))
+    pulse = rough[1] - rough[0]
+    ages, rough_ages = (times - rough[0]) / pulse, (rough - rough[0]) / pulse
+    curve = (curve - curve[0]) / np.ptp(curve[times < rough[2]])
     trends = np.vander(ages / np.abs(ages).max(), 4 if running else 1)
+    # The camera's bend and the faster losses look much like a skin or a ramp, so they are held.
+    held = np.r_[
+        0, 0.1 * running * np.ones(len(_SLOW) - 1), 0.02 + 0.1 * running, 0.02, 0 * trends[0]
+    ]
+    held = np.diag(held) * np.sqrt(len(ages) / 50)
+
+    def timed(tried: Array) -> tuple[Array, float]:
+        switches = rough_ages + moves @ tried[2:]
+        return switches, {"sine": switches[1] - switches[0], "soft": tried[0]}.get(shape, 0.0)
 
     def left(tried: Array) -> Array:
-        longer, skin, *shifts = tried
-        power = Power.switched(rough_ages + moves @ shifts, longer * ramp, running=running)
-        terms = power.response(
-            ages, lambda age: np.c_[step_rise(age, skin), np.expm1(-age[:, None] * _SLOW) / _SLOW]
+        terms = Power.switched(*timed(tried), running=running).response(
+            ages,
+            lambda age: np.c_[step_rise(age, tried[1]), np.expm1(-age[:, None] * _SLOW) / _SLOW],
         )
-        design = np.c_[terms, curve**2, trends]
-        # The camera's bend and the fastest loss look much like a skin, so they are held.
-        held = np.diag(np.r_[0, 0, 0, 0, 0.02, 0.02, 0 * trends[0]]) * np.sqrt(len(ages) / 50)
-        design, wanted = np.vstack([design, held]), np.pad(curve, (0, len(held)))
+        design, wanted = (
+            np.vstack([np.c_[terms, curve**2, trends], held]),
+            np.pad(curve, (0, len(held))),
+        )
         # Under a smooth power a skin looks like a delay, and the thinner one is then taken.
-        thin = _THIN * skin * np.sqrt(len(ages))
+        thin = _THIN * tried[1] * np.sqrt(len(ages))
         return np.r_[wanted - design @ np.linalg.lstsq(design, wanted)[0], thin]
 
-    free, frame = np.ones(moves.shape[1]), float(np.median(np.diff(ages)))
-    bounds = np.r_[0, 1e-3, -(0.4 + frame) * free], np.r_[1.3, 3, (0.4 + frame) * free]
-    fit = least_squares(left, np.r_[1, 0.05, 0 * free], bounds=bounds, max_nfev=25, ftol=1e-3)
-    longer, skin, *shifts = fit.x.tolist()
-    misfit = float(np.sqrt(np.mean(fit.fun[: len(ages)] ** 2)))
-    return Train(rough + pulse * moves @ shifts, longer * ramp * pulse, running, skin, misfit)
+    free = (0.4 + float(np.median(np.diff(ages)))) * np.ones(moves.shape[1])
+    bounds = np.r_[0, 1e-3, -free], np.r_[1.05, 3, free]
+    fit = least_squares(left, np.r_[0.5, 0.05, 0 * free], bounds=bounds, max_nfev=25, ftol=1e-3)
+    (switches, ramp), misfit = timed(fit.x), float(np.sqrt(np.mean(fit.fun[: len(ages)] ** 2)))
+    return Train(rough[0] + pulse * switches, float(ramp * pulse), running, float(fit.x[1]), misfit)
