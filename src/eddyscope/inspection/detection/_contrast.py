@@ -11,6 +11,7 @@ import numpy as np
 import scipy.ndimage
 
 from eddyscope.inspection.detection._filters import Sharpening, along_lines, noise_gains, smooth
+from eddyscope.inspection.detection._marks import left_of_marks
 from eddyscope.inspection.detection._phase import Phase, phase_of
 from eddyscope.inspection.preprocessing._course import Course, Images, Mask, grown
 
@@ -26,8 +27,6 @@ _COLD_LAG_DEG, _IN_COLD_LAG = 14.0, 0.5
 _IN_LAGS = 1.0
 _WIDER, _WIDE_DEG, _WIDE_COIL = 2.2, 2.4, 2.4  # a second background, for a view out of focus
 _DIM = 0.6  # of the warm steel's rise
-_LIKE_A_MARK, _FAINTEST_MARK, _IN_MARKS = 0.8, 0.015, 1.8
-_STEEPEST_MARK_DEG, _MOST_FOR_MARKS_DEG = 50, 5  # the first is of lag, for e times the brightness
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +65,7 @@ def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
     line_noise *= max(np.quantile(np.abs(stripes[:, seen]), 0.68, axis=1).max(), 1)
     unsteady = _IN_FLICKER * phase.flicker
     coil, cold = _left_of_the_coil(phase, angle, hidden, reach)
-    marks = _left_of_marks(angle, sharpened(np.log(phase.level)), reach) * ~cold
+    marks = left_of_marks(angle, phase.level, course.logs, sharpened, reach) * ~cold
     other = np.sqrt(unsteady**2 + coil**2 + marks**2)
 
     least = dilution(reach)
@@ -98,22 +97,6 @@ def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
 
 def dilution(reach: float) -> float:
     return min(max(reach / _FINE_PIXELS, 0.55), 1)
-
-
-def _left_of_marks(angle: Images, brightness: Images, reach: float) -> Images:
-    """How much of the contrast a coat may explain.
-
-    Paint is brighter than steel and lags it, with one outline in both. A crack is bright where it
-    leads.
-    """
-    width = max(0.3 * reach, 1.2)
-    both, angles, brights = smooth(np.array([angle * brightness, angle**2, brightness**2]), width)
-    like = (-both > _LIKE_A_MARK * np.sqrt(angles * brights)) & (brights > _FAINTEST_MARK**2)
-    lag = -both / np.maximum(brights, 1e-12)
-    explained = _IN_MARKS * np.abs(lag * brightness) * (like & (lag < _STEEPEST_MARK_DEG))
-    return scipy.ndimage.maximum_filter(explained, 2 * round(width) + 1).clip(
-        max=_MOST_FOR_MARKS_DEG
-    )
 
 
 def _left_of_the_coil(
