@@ -31,6 +31,9 @@ nav:
   - Start: index.md
   - Inspection:
       - inspection.md
+      - decisions.md
+      - head-checks.md
+      - heating.md
       - findings.md
       - materials.md
       - models.md

@@ -18,7 +18,7 @@ import tifffile
 from typer.main import get_command
 
 from eddyscope.cli import app
-from eddyscope.core import Crack, Excitation, Field, HeadChecks, Scene, Specimen, Study
+from eddyscope.core import Crack, Excitation, Field, HeadChecks, Rig, Scene, Specimen, Study
 from eddyscope.formats import read_field, write_field, write_recording
 from eddyscope.simulation import record
 from eddyscope.training import TrainingConfig
@@ -105,7 +105,9 @@ def test_every_documented_command_has_the_flags_that_it_is_shown_with(bench):
     assert {name for name, *_ in lines} == set(get_command(app).commands)
 
 
-@pytest.mark.parametrize("page", ["inspection", "formats", "pod", "training", "simulation"])
+@pytest.mark.parametrize(
+    "page", ["inspection", "decisions", "formats", "pod", "training", "simulation"]
+)
 def test_the_documented_commands_run(run, bench, page):
     """Those of the other pages take from minutes to days, and have smaller tests of their own."""
     needs_more = re.compile(r"darcy|graetz|notches\.csv")  # public data, or dozens of notches
@@ -157,8 +159,18 @@ def test_the_findings_have_the_keys_that_the_manual_lists(run, bench):
     findings = entry["findings"]
     assert set(entry) == {"file", "folder", "error", "findings"}
     assert set(findings) == named_in("findings.md", "Key")
+    assert set(findings["coverage"]) == named_in("findings.md", "Key of the coverage")
     assert set(findings["inputs"][0]) == named_in("findings.md", "Key of an input")
     assert set(findings["indications"][0]) == named_in("findings.md", "Key of an indication")
+
+
+def test_the_documented_rig_files_of_an_inspection_load():
+    rigs = [
+        Rig(**tomllib.loads(text))
+        for page in ("inspection.md", "decisions.md")
+        for text in blocks(page, "toml")
+    ]
+    assert rigs[-1].report.date == "2026-03-04"
 
 
 def test_the_manual_lists_every_refusal():

@@ -1,25 +1,45 @@
-"""The report, in a real browser with no network."""
+"""The pages and the PDF, in a real browser with no network."""
 
 import io
 import shutil
+from dataclasses import replace
 
 import numpy as np
+import pypdfium2
 import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from eddyscope.formats import write_recording
 from eddyscope.inspection import inspect_files
-from eddyscope.inspection.report._pictures import HEAT, palette
+from eddyscope.inspection.report._pictures import COVERED, HEAT, palette
+from eddyscope.simulation import record
 
 NAME = "<img src=x onerror=alert(1)> & ü"
+PARTICULARS = {"part": "#strong[x] *Ж* <script>alert(1)</script> $a$", "inspector": "Żółw \\ @b"}
 
 
 @pytest.fixture(scope="module")
-def folder(recording, model, tmp_path_factory):
+def folder(recording, sound, head_checks, strip, model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    write_recording(recording, path := folder / f"{NAME}.h5")
-    inspect_files([path], folder, model=model)
+    [plain] = record(sound)
+    recordings = {
+        NAME: recording,
+        "field": record(head_checks)[0],
+        "scan": replace(strip, frames=strip.frames[:], unit="kelvin"),
+        "clear": plain,
+        "inconclusive": replace(plain, frames=plain.frames.clip(max=305)),
+    }
+    for name, each in recordings.items():
+        write_recording(each, folder / f"{name}.h5")
+        inspect_files(
+            [folder / f"{name}.h5"],
+            folder,
+            model=model,
+            pdf=True,
+            reject_depth_mm=1.2,
+            **PARTICULARS,
+        )
     return folder
 
 
@@ -33,15 +53,92 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, folder):
+def index(browser, folder):
     page, troubles = browser.new_context(offline=True).new_page(), []
     for event in ("pageerror", "dialog", "requestfailed"):
         page.on(event, lambda trouble: troubles.append(trouble))
     page.goto((folder / "index.html").as_uri())
-    page.get_by_role("link", name=NAME).click()
-    page.wait_for_load_state()
     yield page
     assert not troubles
+
+
+def opened(index, name):
+    index.get_by_role("link", name=f"{name}.h5").click()
+    index.wait_for_url("**/report.html")
+    return index
+
+
+@pytest.fixture
+def page(index):
+    return opened(index, NAME)
+
+
+def test_the_index_has_thumbnails_and_colours_and_sorts(index):
+    def column(number):
+        return index.locator(f"#index td:nth-child({number})").all_inner_texts()
+
+    decisions = column(3)
+    assert (decisions[0], decisions[-1]) == ("reject", "accept")
+    colours = index.eval_on_selector_all(".state", "all => all.map(e => getComputedStyle(e).color)")
+    assert (
+        len(set(colours)) == len(set(zip(decisions, colours, strict=True))) == len(set(decisions))
+    )
+    assert index.eval_on_selector_all("img", "all => all.filter(e => e.naturalWidth).length") == 5
+    assert "runs past the camera's range" in " ".join(column(6))
+    for descending in (False, True):
+        index.get_by_role("button", name="Covered").click()
+        shares = [int(cell.strip("%")) for cell in column(5)]
+        assert shares == sorted(shares, reverse=descending)
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "words"),
+    [
+        (NAME, "1 indication; its open part", "REJECT"),
+        ("field", "a field of 7 cracks", "along the field"),
+        ("scan", "2 indications", "stitched from the scan"),
+        ("clear", "Clear over", "ACCEPT"),
+        ("inconclusive", "Inconclusive", "Nothing is covered"),
+    ],
+)
+def test_the_page_and_the_pdf_say_the_same_and_words_stay_text(index, folder, name, verdict, words):
+    page, document = opened(index, name), pypdfium2.PdfDocument(folder / name / "report.pdf")
+    printed = " ".join(" ".join(leaf.get_textpage().get_text_range() for leaf in document).split())
+    assert verdict in page.inner_text("h1")
+    for text in (page.inner_text("body"), printed):
+        wanted = (
+            page.inner_text("h1"),
+            words,
+            "Signature",
+            "The area covered",
+            *PARTICULARS.values(),
+        )
+        assert [each for each in wanted if each not in text] == []
+    assert "conformity with no standard" in printed
+    assert (
+        np.asarray(document[0].render().to_pil().convert("HSV"))[..., 1].mean() > 3
+    )  # its pictures
+
+
+def test_the_browser_opens_the_pdf(browser, folder):
+    page = browser.new_context(offline=True).new_page()
+    response = page.goto((folder / "clear" / "report.pdf").as_uri())
+    assert response.header_value("content-type") == "application/pdf"
+    assert page.evaluate("document.contentType") == "application/pdf"
+
+
+def test_the_map_shows_the_share_that_is_stated_in_millimetres_with_the_current(index):
+    figure = opened(index, "clear").locator("figure", has_text="The area covered")
+    shot = Image.open(io.BytesIO(figure.locator("image").screenshot())).convert("RGB")
+    covered = np.abs(np.asarray(shot, int) - palette(COVERED)[0]).max(axis=-1) < 9
+    assert covered.mean() == pytest.approx(int(index.inner_text("h1")[11:13]) / 100, abs=0.03)
+    marks = [
+        figure.locator(f"text[text-anchor=middle]:text-is('{x}')").bounding_box() for x in (0, 10)
+    ]
+    per_mm = np.diff([box["x"] + box["width"] / 2 for box in marks])[0] / 10
+    assert shot.width / per_mm == pytest.approx(32, abs=0.5)
+    arrow = figure.locator(".current").bounding_box()
+    assert arrow["width"] > 2 * arrow["height"]
 
 
 def test_the_verdict_and_the_table_come_first_and_the_name_stays_text(page, usual):
@@ -49,7 +146,7 @@ def test_the_verdict_and_the_table_come_first_and_the_name_stays_text(page, usua
     assert NAME in page.inner_text("p.file")
     table = page.locator("#indications").bounding_box()
     figures = [figure.bounding_box() for figure in page.locator("figure > svg").all()]
-    assert table["y"] + table["height"] < min(figures[0]["y"], 400)
+    assert table["y"] + table["height"] < min(figures[0]["y"], 500)
     assert (len(figures), min(box["width"] for box in figures) > 250) == (11, True)
     assert "Validated on simulation only" in page.inner_text("body")
 

@@ -7,7 +7,7 @@ from eddyscope.core._crack_face import Contact, Roughness
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Cells, Field, Sample
 from eddyscope.core._head_checks import HeadChecks, Scatter
-from eddyscope.core._known import Known
+from eddyscope.core._known import Known, Particulars
 from eddyscope.core._landmarks import Landmark
 from eddyscope.core._limb import Branch
 from eddyscope.core._magnetisation import BHCurve
@@ -38,6 +38,7 @@ __all__ = [
     "Landmark",
     "Material",
     "Notice",
+    "Particulars",
     "Population",
     "Recording",
     "Response",

@@ -85,6 +85,7 @@ def described(
         "excitation": "pulse" if not excitation.period else "lock_in" if smooth else "train",
         "pulses": len(excitation.switches) // 2,
         "lock_in_hz": excitation.period and float(f"{1 / excitation.period:.4g}"),
+        **dict.fromkeys(["speed_mm_s", "speed_from", "scan_direction_deg", "scanned_mm"]),
         "pulse_start_s": round(prepared.start, 4),
         "pulse_s": round(prepared.pulse, 4),
         "standard_pulse_s": round(prepared.standard_pulse, 4),
