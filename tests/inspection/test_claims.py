@@ -114,6 +114,7 @@ def test_a_part_is_not_accepted_against_a_limit_that_the_recording_would_not_sho
         inspect(Recording(frames=frames), model, reject_depth_mm=mm, **BARE) for mm in (0.2, 0.5)
     ]
     assert [each.decision for each in decided] == ["review", "accept"]
+    assert "One unknown direction is not covered" in decided[1].decision_message
 
 
 def test_a_crack_that_runs_out_of_sight_is_never_accepted(recording, model):
@@ -147,6 +148,28 @@ def test_two_directions_of_the_coil_give_one_list_and_cover_every_direction(mode
         inspect(bare, model, current_direction_deg=[0, 45, 90], **BARE)
 
 
+def test_a_faint_crack_in_one_recording_does_not_size_a_strong_one_in_another(
+    recording, inclined, model
+):
+    small = inclined.scene.cracks[0].model_copy(update={"depth_mm": 0.3, "surface_length_mm": 3})
+    clipped = replace(recording, frames=recording.frames.clip(max=335))
+    both = inspect([clipped, *record(simulate(Scene(cracks=[small])))], model, reject_depth_mm=1.5)
+    assert ([found.not_sized for found in both.indications], both.decision) == (
+        ["saturated"],
+        "review",
+    )
+
+
+def test_one_more_recording_never_covers_less(frames, model):
+    whole, half = (
+        Recording(frames=frames),
+        Recording(frames=np.where(np.arange(64) < 32, frames[0], frames)),
+    )
+    two = inspect([whole, whole], model, current_direction_deg=np.array([0, 90]), **BARE)
+    three = inspect([whole, whole, half], model, current_direction_deg=[0, 90, 45], **BARE)
+    assert three.coverage.share >= two.coverage.share > 0.8
+
+
 def test_a_region_and_masks_leave_pixels_out(run, recording, frames, model, tmp_path):
     beside = inspect(recording, model, region=":,0:20")
     assert (beside.result, beside.coverage.share_of, beside.warnings) == ("clear", "region", [])
@@ -176,6 +199,7 @@ def test_a_region_and_masks_leave_pixels_out(run, recording, frames, model, tmp_
         ({"region": "10-40"}, "neither rows and columns"),
         ({"region": "40:10,:"}, "low to high"),
         ({"region": "100:200,:"}, "outside the 48 rows"),
+        ({"region": "11:14,:"}, "in one piece"),
         ({"masks": [":,:"]}, "leave 0 pixels"),
         ({"masks": ["gone.png"]}, "does not exist"),
         ({"reject_depth_mm": 0}, "reject_depth_mm"),

@@ -61,6 +61,16 @@ def test_a_crack_that_crosses_a_field_is_an_indication_of_its_own(
     assert len(kinds) > 1
 
 
+def test_recordings_that_each_show_a_part_of_a_field_give_the_whole(head_checks, model):
+    [whole], columns = record(head_checks), np.arange(64)
+    parts = [
+        replace(whole, frames=np.where(shown, whole.frames, whole.frames[0]))
+        for shown in (columns < 43, columns > 21)
+    ]
+    [found] = inspect(parts, model).indications
+    assert (found.count, found.spacing_mm) == (7, pytest.approx(2.5, rel=0.1))
+
+
 @pytest.mark.parametrize("axis", [1, 2])
 def test_a_cameras_noise_in_whole_rows_or_columns_is_no_field(sound, model, axis):
     [whole] = record(sound)

@@ -83,7 +83,7 @@ def heated(inclined):
     scene = Scene(cracks=inclined.scene.cracks, camera=camera, excitation={"pulse_s": 12 * 0.6})
     step = simulate(scene).responses[0].rise
 
-    def heated(power, first=-5, last=len(AGES)):
+    def heated(power, first=-5, last=12 * PER_PULSE):
         shifted = scipy.linalg.toeplitz(np.diff(power, prepend=0), 0 * power)
         rise = np.tensordot(np.pad(shifted, [(5, 0), (0, 0)]), step, 1)[first + 5 : last + 5]
         frames = np.random.default_rng(0).normal(293 + rise / 4, 0.03)

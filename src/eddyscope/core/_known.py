@@ -42,11 +42,13 @@ GradeName = Annotated[str, AfterValidator(_a_known_grade)]
 class Box(NamedTuple):
     """Of zero-based pixels. As in Python, each range leaves out its end."""
 
-    rows: slice
-    columns: slice
+    top: int
+    bottom: int | None
+    left: int
+    right: int | None
 
     def __str__(self) -> str:
-        return ",".join(f"{part.start or 0}:{part.stop or ''}" for part in self)
+        return f"{self.top}:{self.bottom or ''},{self.left}:{self.right or ''}"
 
 
 def _area(value: Any, info: ValidationInfo) -> Box | Path:
@@ -56,7 +58,7 @@ def _area(value: Any, info: ValidationInfo) -> Box | Path:
             high is not None and high <= (low or 0) for low, high in [(top, bottom), (left, right)]
         ):
             raise ValueError(f"{text!r} holds no pixel. Write each range from low to high.")
-        return Box(slice(top, bottom), slice(left, right))
+        return Box(top or 0, bottom, left or 0, right)
     if not text.lower().endswith(_PICTURES):
         raise ValueError(
             f'{text!r} is neither rows and columns, as in "10:40,5:60", nor a picture such as '
@@ -104,6 +106,8 @@ class Known(Settings):
 
 def _as_written(value: Any) -> Any:
     """TOML reads a bare date or serial number as one."""
+    if isinstance(value, float | bool):
+        raise ValueError("write it in quotes, so that it is printed as you wrote it.")
     return str(value) if type(value) is int or isinstance(value, datetime.date) else value
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,19 @@ from eddyscope.core._simulation import Notice
 from eddyscope.inspection._findings import BLIND_DEG, Coverage, Indication, outward
 from eddyscope.inspection.detection._coverage import ASPECT
 from eddyscope.inspection.preprocessing._course import Array, Images, Mask
+from eddyscope.inspection.preprocessing._settle import degrees_apart
 
 _LEAST_TO_BE_CLEAR, _LEAST_TO_ACCEPT = 0.33, 0.8  # shares of the view
 _MOST_OF_THE_VIEW, _MOST, _GREATEST = 0.81, 0.92, 3.0
 _DEPTHS_MM = np.geomspace(0.005, 50, 921)
-_SAME_DIRECTION_DEG = 10
+
+
+class Along(NamedTuple):
+    """What a scan covers, in millimetres along the part."""
+
+    span: tuple[float, float]
+    gaps: tuple[tuple[float, float], ...]
+    speed_checked: bool  # against the texture
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,10 @@ class Tally:
         return float(np.interp(depth_mm, _DEPTHS_MM, self.areas, left=0) / max(self.whole, 1e-30))
 
     @property
+    def is_enough(self) -> bool:
+        return self.share(self.stated_depth_mm or 0) >= _LEAST_TO_BE_CLEAR
+
+    @property
     def stated_depth_mm(self) -> float | None:
         """A deeper crack is found over more of the view, so this is a compromise.
 
@@ -56,19 +68,14 @@ class Tally:
 
 
 def smallest_of(maps: Sequence[Images], directions: Sequence[float | None]) -> Images:
-    """Of several recordings. Each direction of the current must show a place, in any of its own."""
-    if not (known := [direction for direction in directions if direction is not None]):
+    """Of several recordings: a crack of each direction that is claimed must show in one of them."""
+    if not (known := [(maps[n], d) for n, d in enumerate(directions) if d is not None]):
         return np.min(maps, axis=0)
-    pairs = [*zip(maps, directions, strict=True)]
-    best = [
-        np.min([m for m, d in pairs if d is not None and _apart(d, one) < _SAME_DIRECTION_DEG], 0)
-        for one in known
-    ]
-    return np.max(best, axis=0)
-
-
-def _apart(one: Any, other: float) -> Any:
-    return abs((one - other + 90) % 180 - 90)
+    showing = {
+        tuple(n for n, (_, d) in enumerate(known) if degrees_apart(trace, d) >= BLIND_DEG)
+        for trace in range(180)
+    }
+    return np.max([np.min([known[n][0] for n in some], axis=0) for some in showing if some], axis=0)
 
 
 def _blind(directions: Sequence[float | None]) -> tuple[tuple[int, int], ...] | None:
@@ -82,7 +89,9 @@ def _blind(directions: Sequence[float | None]) -> tuple[tuple[int, int], ...] | 
     return ((math.floor(middle - half), math.ceil(middle + half)),) if half > 0 else ()
 
 
-def coverage_of(tally: Tally, directions: Sequence[float | None], of: str) -> Coverage:
+def coverage_of(
+    tally: Tally, directions: Sequence[float | None], of: str, along: Along | None
+) -> Coverage:
     depth = tally.stated_depth_mm
     share = math.floor(100 * tally.share(depth or 0)) / 100
     return Coverage(
@@ -92,6 +101,9 @@ def coverage_of(tally: Tally, directions: Sequence[float | None], of: str) -> Co
         smallest_depth_mm=depth,
         smallest_length_mm=depth and outward(0, ASPECT * depth, 1)[1],
         directions_not_covered_deg=_blind(directions),
+        scanned_mm=along and along.span,
+        gaps_mm=along.gaps if along else (),
+        speed_checked=along and along.speed_checked,
     )
 
 
@@ -110,7 +122,7 @@ def shortfall(coverage: Coverage, hidden: float) -> Notice | None:
         "too_faint",
         f"{share}. In the rest, the heating is too weak against the noise, the shaking or the "
         "surface's texture. Heat more strongly and evenly, or pass --region to inspect the best "
-        "heated steel alone.",
+        "heated steel alone. If it is a scan, pass --speed-mm-s.",
     )
 
 
@@ -119,6 +131,7 @@ def decision_on(
     indications: Sequence[Indication],
     suspects: Sequence[Indication],
     tally: Tally,
+    coverage: Coverage,
     doubt: Notice | None,
 ) -> tuple[str, str]:
     """With its reason. `doubt` is why cracks may have been missed anywhere."""
@@ -141,6 +154,7 @@ def decision_on(
         reasons.append(named(cut, f"is sized only {rest}", f"are sized only {rest}"))
     if suspects:
         reasons.append("A suspect shows, which stays under the threshold.")
+    reasons += [coverage.gaps_in_words] * bool(coverage.gaps_mm)
     share = math.floor(100 * tally.share(limit)) / 100
     if doubt is not None:
         reasons.append("The recording cannot rule cracks out.")
@@ -152,7 +166,5 @@ def decision_on(
     if reasons:
         return "review", " ".join(reasons)
     found = f"Every interval lies short of {said}" if indications else "No crack was found"
-    return (
-        "accept",
-        f"{found}, and one of {limit:g} mm would be found over {share:.0%} of the area.",
-    )
+    found += f", and one of {limit:g} mm would be found over {share:.0%} of {coverage.whole}."
+    return "accept", f"{found} {coverage.limits}"

@@ -23,6 +23,14 @@ def deepest_of(cracks: Sequence[Indication]) -> int:
     )
 
 
+def in_order(cracks: Sequence[Indication]) -> list[int]:
+    """Their places, from left to right or else from the bottom up."""
+    ends = np.array([crack.trace_px for crack in cracks]) @ (-1j, 1)
+    normal = 1j * np.exp(0.5j * np.angle(np.sum(np.diff(ends) ** 2)))
+    normal *= np.sign(normal.real if abs(normal.real) > 0.5 else normal.imag)
+    return [*map(int, np.argsort((ends.mean(axis=1) / normal).real))]
+
+
 def field_of(
     cracks: Sequence[Indication], ends_mm: Array | None, tolerance: float, *, scanned: bool = False
 ) -> Indication:
@@ -71,7 +79,8 @@ def _laid_out(
     gaps = np.abs(np.diff(across))
     spacing = usual_gap(gaps)
     # Where the cracks run out of sight, their middles do not show which way the row runs.
-    of_its_own = not scanned and whole.sum() >= max(3, len(whole) / 2)
+    travelling = scanned and abs(normal.real) > 0.5
+    of_its_own = not travelling and whole.sum() >= max(3, len(whole) / 2)
     slope = error = 0.0
     if of_its_own:
         line, covariance = np.polyfit(
@@ -79,7 +88,7 @@ def _laid_out(
         )
         left = np.polyval(line, across[whole]) - (middles / normal).imag[whole]
         slope, error = line[0], math.sqrt(covariance[0, 0] * np.sum(left**2) / (whole.sum() - 2))
-    axis = 1 if scanned or abs(normal.real) > abs(normal.imag) else 1j
+    axis = 1 if travelling or abs(normal.real) > abs(normal.imag) else 1j
     way = normal * np.exp(1j * math.atan(slope)) if of_its_own else axis
     skew = math.degrees(np.angle((normal / way) ** 2)) / 2
     turns = np.angle(doubled / doubled.sum()) / 2
@@ -88,7 +97,7 @@ def _laid_out(
     scatter = _DEVIATIONS * gaps[gaps < 1.6 * spacing].std() / math.sqrt(len(gaps))
     spread, extent = math.hypot(scatter, (tolerance + 0.01) * spacing), float(along[-1])
     middle = middles.mean()
-    return (middles.real if scanned else along).round(2).tolist(), {
+    return (middles.real if travelling else along).round(2).tolist(), {
         "x_mm": round(float(middle.real), 2) + 0.0,
         "y_mm": round(float(middle.imag), 2) + 0.0,
         "position_mm": round(float(middle.real), 2) if scanned else None,
@@ -100,15 +109,17 @@ def _laid_out(
         ),
         "skew_deg": round(skew, 1) + 0.0,
         "skew_interval_deg": outward(skew - off, skew + off, 1),
-        "skew_from": "travel" if scanned else "row" if of_its_own else "frame",
+        "skew_from": "travel" if travelling else "row" if of_its_own else "frame",
     }
 
 
 def _sizes(cracks: Sequence[Indication]) -> dict[str, Any]:
     """The depth and the pocket are the greatest. Its cracks dip alike, so the dip is the median."""
     sized = [crack for crack in cracks if crack.depth_interval_mm]
-    if len(sized) < _LEAST_SIZED * len(cracks):
-        [(code, _)] = Counter(c.not_sized for c in cracks if c.not_sized).most_common(1)
+    refusals = Counter(crack.not_sized for crack in cracks if crack.not_sized)
+    # The hottest cracks may well be the deepest.
+    if "saturated" in refusals or len(sized) < _LEAST_SIZED * len(cracks):
+        code = "saturated" if "saturated" in refusals else refusals.most_common(1)[0][0]
         refused = vars(next(crack for crack in cracks if crack.not_sized == code))
         marks = "depth_", "dip_", "slant_", "surface_", "no_", "not_", "costliest_"
         return {key: value for key, value in refused.items() if key.startswith(marks)}

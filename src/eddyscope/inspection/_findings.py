@@ -45,7 +45,7 @@ Trace = tuple[tuple[float, float], tuple[float, float]]
 class FieldCrack:
     """One crack of a field. Its depth is that of the deepest within half a diffusion length."""
 
-    position_mm: float | None  # along the row from its first crack, or along a scanned part
+    position_mm: float | None  # along the row from its first crack, or along the way of a scan
     trace_px: Trace
     depth_mm: float | None
     depth_interval_mm: tuple[float, float | None] | None
@@ -128,7 +128,11 @@ class Indication:
 
     @property
     def sized_whole(self) -> bool:
-        return not self.partly_seen and not any(crack.not_sized for crack in self.cracks or ())
+        return not (self.partly_seen or self.unsized_cracks)
+
+    @property
+    def unsized_cracks(self) -> int:
+        return sum(bool(crack.not_sized) for crack in self.cracks or ())
 
     @property
     def field_in_words(self) -> str:
@@ -153,6 +157,9 @@ class Indication:
         words = [
             {"cluster": "cluster" if self.not_sized else "deepest of a cluster"}.get(self.kind),
             f"deepest of a field of {self.count}" if self.count and not self.not_sized else None,
+            f"of which {self.unsized_cracks} are not sized"
+            if self.unsized_cracks and not self.not_sized
+            else None,
             f"a field of {self.count}" if self.count and self.not_sized else None,
             {True: f"buried under {cover} mm", False: "surface-breaking", None: None}[self.buried],
             {True: "branched", False: "unbranched", None: None}[self.branched],
@@ -222,29 +229,46 @@ class Coverage:
     smallest_length_mm: float | None
     directions_not_covered_deg: tuple[tuple[int, int], ...] | None
     buried_cracks_covered: bool = False
+    scanned_mm: tuple[float, float] | None = None  # these three are of a scan
+    gaps_mm: tuple[tuple[float, float], ...] = ()
+    speed_checked: bool | None = None
 
     @property
-    def message(self) -> str:
-        if self.smallest_depth_mm is None:
-            return "Nothing is covered: no crack can be ruled out anywhere."
-        blind = self.directions_not_covered_deg
-        if blind is None:
+    def whole(self) -> str:
+        return _whole(self.share_of, self.scanned_mm)
+
+    @property
+    def gaps_in_words(self) -> str:
+        ranges = ", ".join(f"from {low:g} to {high:g} mm" for low, high in self.gaps_mm[:6])
+        return f"Nothing is covered {ranges}{' and elsewhere' * (len(self.gaps_mm) > 6)}."
+
+    @property
+    def limits(self) -> str:
+        if (blind := self.directions_not_covered_deg) is None:
             turned = (
                 "One unknown direction is not covered: that of the current, and "
                 f"{BLIND_DEG} deg to each side of it."
             )
         elif blind:
-            turned = "Traces that run at {} to {} deg, near the current, are not covered.".format(
-                *blind[0]
-            )
+            turned = "Traces at {} to {} deg, near the current, are not covered.".format(*blind[0])
         else:
             turned = "Every direction is covered."
+        speed = " No texture confirms the speed, and a wrong one hides faint cracks."
+        return f"{turned} Buried cracks are not covered.{speed * (self.speed_checked is False)}"
+
+    @property
+    def message(self) -> str:
+        if self.smallest_depth_mm is None:
+            return "Nothing is covered: no crack can be ruled out anywhere."
         return (
-            f"Covered: {self.share:.0%} of the {self.share_of} ({self.area_mm2:.0f} mm²), for "
-            f"cracks that are open at least {self.smallest_depth_mm:g} mm deep and "
-            f"{self.smallest_length_mm:g} mm long, if the camera is in focus. {turned} Buried "
-            "cracks are not covered."
-        )
+            f"Covered: {self.share:.0%} of {self.whole} ({self.area_mm2:.0f} mm²), for cracks that "
+            f"are open at least {self.smallest_depth_mm:g} mm deep and {self.smallest_length_mm:g} "
+            f"mm long, if the camera is in focus. {self.limits}"
+        ) + f" {self.gaps_in_words}" * bool(self.gaps_mm)
+
+
+def _whole(name: str, span: Sequence[float] | None) -> str:
+    return f"the {name}" + (" from {:g} to {:g} mm".format(*span) if span else "")
 
 
 def result_in(findings: Mapping[str, Any]) -> str:
@@ -261,8 +285,9 @@ def verdict_of(findings: Mapping[str, Any], indications: Sequence[Indication]) -
         why = _DOUBTS.get(code := findings.get("inconclusive") or "", code.replace("_", " "))
         return f"Inconclusive: {why}"
     coverage, suspects = findings["coverage"], len(findings["suspects"])
+    whole = _whole(coverage["share_of"], coverage["scanned_mm"])
     return (
-        f"Clear over {coverage['share']:.0%} of the {coverage['share_of']}, of cracks from "
+        f"Clear over {coverage['share']:.0%} of {whole}, of cracks from "
         f"{coverage['smallest_depth_mm']:g} mm deep"
     ) + f", beside {suspects} suspect{'s' * (suspects > 1)}" * bool(suspects)
 
@@ -281,8 +306,8 @@ def _of_indications(indications: Sequence[Indication]) -> str:
         return f"{verdict}, not sized"
     # A crack with no upper bound may be the deepest, whatever its estimate.
     depth, (low, high) = max(sized, key=lambda entry: (entry[1][1] is None, entry[0]))
-    if len(sized) < count:
-        verdict += f", {count - len(sized)} not sized; of the rest, the deepest open part is"
+    if unsized := sum(1 if i.not_sized else i.unsized_cracks for i in indications):
+        verdict += f", {unsized} not sized; of the rest, the deepest open part is"
     elif count > 1 or fields:
         verdict += "; the deepest open part is"
     elif indications[0].kind == "cluster":
@@ -341,6 +366,10 @@ class Inspection:
             "suspects": [asdict(suspect) for suspect in self.suspects],
             "fingerprint": self.fingerprint,
         }
+
+    @property
+    def is_scan(self) -> bool:
+        return self.coverage.scanned_mm is not None
 
     @property
     def result(self) -> str:

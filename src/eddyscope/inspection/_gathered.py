@@ -7,20 +7,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eddyscope.core._field import Field
+from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
-from eddyscope.inspection._claims import Tally
+from eddyscope.inspection import _warnings
+from eddyscope.inspection._claims import Along, Tally
 from eddyscope.inspection._examine import Examined
 from eddyscope.inspection._fields import deepest_of
 from eddyscope.inspection._findings import Indication
+from eddyscope.inspection.detection._survey import Survey
+from eddyscope.inspection.preprocessing._prepare import Prepared
+from eddyscope.inspection.preprocessing._settle import Settled
 from eddyscope.inspection.report._evidence import (
     MOST_DETAILS,
     Detail,
     Evidence,
     Fitted,
     curves_of,
-    sources_of,
 )
 from eddyscope.inspection.sizing._judge import Judged, with_sizes
+from eddyscope.inspection.sizing._model import InspectionModel
+from eddyscope.inspection.sizing._sections import sources_of
 
 
 class Found(NamedTuple):
@@ -43,6 +49,7 @@ class Gathered:
     warnings: list[Notice]
     source: Field | None
     evidence: Evidence
+    along: Along | None = None  # of a scan
 
 
 def found_in(
@@ -93,3 +100,63 @@ def _refined(
         results[place] = replace(each, indication=indication, sizes=fit.sizes)
         fits[place] = Fitted(fit.measured, fit.fitted)
     return results, fits, notices
+
+
+def current_of(settled: Settled) -> float | None:
+    """Unless the accounts disagree on it."""
+    first, *others = (facts.current_direction for facts in settled.accounts)
+    return first if all(other == first for other in others) else None
+
+
+def warnings_of(place: Examined) -> list[Notice]:
+    named, judgement = len(place.settled) > 1, place.judgement
+    refusals = zip(place.settled, judgement.refusals, strict=True)
+    return [
+        *(
+            Notice(
+                why.code, f"{each.recording.name} is left out of the sizing. " * named + why.message
+            )
+            for each, why in refusals
+            if why is not None and why not in each.notices
+        ),
+        *_warnings.of_the_view(place.surveys[0], place.prepared),
+        *_warnings.of_the_steel(judgement.cracks),
+        *_warnings.of_what_one_misses(place.surveys, judgement.cracks),
+        *dict.fromkeys(notice for seen in place.surveys for notice in seen.take.notices),
+    ]
+
+
+def described(
+    model: InspectionModel, settled: Settled, prepared: Prepared, seen: Survey
+) -> dict[str, Any]:
+    """An entry of the findings' `inputs`."""
+    recording, known, excitation = settled.recording, settled.known, prepared.excitation
+    assert recording.times is not None
+    diffusivity = np.array(model.scope.diffusivity_under(seen.take.accounts))
+    smooth = excitation.running or excitation.ramp > prepared.pulse / 2
+    return {
+        "file": recording.name,
+        **dict(zip(["frames", "rows", "columns"], recording.frames.shape, strict=True)),
+        "fps": round(float(1 / np.median(np.diff(recording.times))), 3),
+        "pixel_mm": recording.pixel_size and round(recording.pixel_size / MM, 6),
+        "frequency_khz": recording.frequency and recording.frequency / 1e3,
+        "current_direction_deg": current_of(settled),
+        "region": known.region and str(known.region),
+        "masks": [*map(str, known.masks or ())],
+        "left_out_share": round(float(settled.excluded.mean()), 3),
+        "excitation": "pulse" if not excitation.period else "lock_in" if smooth else "train",
+        "pulses": len(excitation.switches) // 2,
+        "lock_in_hz": excitation.period and float(f"{1 / excitation.period:.4g}"),
+        **dict.fromkeys(["speed_mm_s", "speed_from", "scan_direction_deg"]),
+        "pulse_start_s": round(prepared.start, 4),
+        "pulse_s": round(prepared.pulse, 4),
+        "standard_pulse_s": round(prepared.standard_pulse, 4),
+        "switches_s": excitation.switches.round(4).tolist(),
+        "diffusivity_mm2_s": (diffusivity / MM**2).round(2).tolist(),
+        "diffusion_length_mm": (np.sqrt(diffusivity * prepared.standard_pulse) / MM)
+        .round(2)
+        .tolist(),
+        "noise": float(f"{prepared.noise:.3g}"),
+        "noise_unit": recording.rise_unit,
+        "threshold_deg": float(f"{seen.contrast.usual_threshold:.2g}"),
+    }

@@ -15,7 +15,7 @@ from eddyscope.core._settings import MM
 from eddyscope.formats._reading import read_as_stored
 from eddyscope.inspection import _warnings
 from eddyscope.inspection._claims import coverage_of, decision_on, shortfall
-from eddyscope.inspection._fields import deepest_of, field_of
+from eddyscope.inspection._fields import deepest_of, field_of, in_order
 from eddyscope.inspection._findings import Inspection
 from eddyscope.inspection._gathered import Found, Gathered
 from eddyscope.inspection._scanned import inspect_scan
@@ -52,20 +52,22 @@ def inspect(
     settled = settle(recordings, rig, options, built_for=model.built_for)
     particulars, known = particulars_of(options, rig), settled[0].known
     gathered = _gathered(model, settled, refine)
-    scanned = gathered.inputs[0]["excitation"] == "scan"
+    scanned = gathered.along is not None
 
     found = [
         *(_field(row, gathered, settled[0], scanned) for row in gathered.rows),
         *gathered.cracks,
     ]
-    found.sort(key=lambda each: each.indication.position_mm or -each.indication.signal_to_noise)
+    found.sort(key=lambda f: f.indication.column if scanned else -f.indication.signal_to_noise)
     indications = [replace(each, id=n) for n, (each, _) in enumerate(found, start=1)]
     suspects = [replace(each, id=n) for n, each in enumerate(gathered.suspects, start=1)]
     whole = "region" if settled[0].excluded.any() else "scan" if scanned else "view"
-    coverage = coverage_of(gathered.tally, gathered.directions, whole)
+    coverage = coverage_of(gathered.tally, gathered.directions, whole, gathered.along)
     decision = reason = None
     if limit := known.reject_depth_mm:
-        decision, reason = decision_on(limit, indications, suspects, gathered.tally, gathered.doubt)
+        decision, reason = decision_on(
+            limit, indications, suspects, gathered.tally, coverage, gathered.doubt
+        )
     sized = any(each.depth_mm for each in indications)
     return Inspection(
         inputs=gathered.inputs,
@@ -114,6 +116,7 @@ def _gathered(model: InspectionModel, settled: Sequence[Settled], refine: bool) 
 
 
 def _field(row: Sequence[Found], gathered: Gathered, settled: Settled, scanned: bool) -> Found:
+    row = [row[number] for number in in_order([each.indication for each in row])]
     cracks, camera = [each.indication for each in row], gathered.evidence.camera
     traces = np.moveaxis(np.array([crack.trace_px for crack in cracks]), -1, 0)
     ends = None if camera is None else camera.position(*traces) / MM

@@ -118,6 +118,13 @@ def _causes(outcome: Outcome) -> Iterator[str]:
     ]
     for message in filter(None, [*messages, *(w["message"] for w in findings.get("warnings", ()))]):
         yield f"{message.split('. ')[0].rstrip('.')}."
+    if outcome.result == "clear" or outcome.decision == "accept":
+        blind = findings["coverage"]["directions_not_covered_deg"]
+        yield (
+            "Not covered: buried cracks"
+            + ", and those near the current" * (blind is None or bool(blind))
+            + "."
+        )
     if assumed := assumed_in_words(key for key in findings.get("assumed", ()) if key != "unit"):
         yield f"Assumed: {assumed}."
 

@@ -1,24 +1,21 @@
 """The inspection of a scan: each stretch as a still place, and then all of them as one."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import add
 
 import numpy as np
+import scipy.ndimage
 
 from eddyscope.core._camera import Camera
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
-from eddyscope.inspection._claims import Tally
+from eddyscope.inspection._claims import Along, Tally
 from eddyscope.inspection._examine import examined, usual_diffusivity
 from eddyscope.inspection._findings import Indication
-from eddyscope.inspection._gathered import Found, Gathered, found_in
-from eddyscope.inspection._still import described, warnings_of
+from eddyscope.inspection._gathered import Found, Gathered, described, found_in, warnings_of
 from eddyscope.inspection.detection._rows import FEWEST_IN_A_ROW, UNEVEN
-from eddyscope.inspection.preprocessing._course import Array
+from eddyscope.inspection.preprocessing._course import Array, Mask
 from eddyscope.inspection.preprocessing._settle import Settled
 from eddyscope.inspection.report._stitching import Stitching
 from eddyscope.inspection.scanning._passage import passage_of
@@ -38,7 +35,8 @@ def inspect_scan(
     assert whole.camera is not None
     picture, direction = Stitching(whole.camera), whole.accounts[0].current_direction
     cracks, rows, suspects = list[Found](), list[list[Found]](), list[Found]()
-    tallies, hidden, defeats, warnings = [], [], [], dict[str, Notice]()
+    tally, hidden, defeats, warnings = Tally(np.zeros(1), 0), [], [], dict[str, Notice]()
+    shows = np.zeros(scan.length, bool)  # any crack, at each position
     for stretch in scan:
         place = examined(model, [_part(whole, stretch)], [stretch.prepared])
         [seen], [defeat], [smallest] = place.surveys, place.defeats, place.smallest
@@ -50,33 +48,49 @@ def inspect_scan(
         lattice, core = seen.take.lattice, np.zeros(stretch.prepared.hidden.shape, bool)
         core[:, stretch.core] = ~passage.left_out[:, None]
         wanted, smallest = lattice.means(core) > 0.5, smallest + (np.inf if defeat else 0)
-        tallies.append(Tally.of(smallest, wanted, lattice.grid.pixel_mm))
+        tally += Tally.of(smallest, wanted, lattice.grid.pixel_mm)
         hidden.append(seen.contrast.hidden[wanted].mean())
         defeats.append(defeat)
         warnings = {n.code: n for n in (*warnings_of(place), *not_refined)} | warnings
+        smallest = np.where(
+            passage.left_out[:, None], np.nan, lattice.as_the_camera_sees(smallest, 1)
+        )
+        shows[stretch.first :][stretch.core] = np.isfinite(smallest[:, stretch.core]).any(axis=0)
         picture.add(stretch, seen, smallest)
-    doubts = Counter(defeats).most_common(1)[0][0]
+    along = _along(shows, whole.camera, scan)
     entry = described(model, settled, stretch.prepared, seen) | {
         "excitation": "scan",
         "current_direction_deg": settled.accounts[0].current_direction,
         "speed_mm_s": float(f"{passage.speed / MM:.4g}"),
         "speed_from": "texture" if passage.from_texture else "stated",
         "scan_direction_deg": round(math.degrees(passage.direction), 1) % 360,
-        "scanned_mm": (whole.camera.corners[:2, 0] / MM).round(1).tolist(),
     }
     return Gathered(
         cracks=cracks + [crack for row in rows if len(row) < FEWEST_IN_A_ROW for crack in row],
         rows=[row for row in rows if len(row) >= FEWEST_IN_A_ROW],
         suspects=[suspect for suspect, _ in suspects],
-        tally=reduce(add, tallies),
+        tally=tally,
         hidden=float(np.mean(hidden)),
         directions=[direction],
-        doubt=doubts,
+        doubt=defeats[0] if all(defeats) else None,
         inputs=[entry],
-        warnings=[*warnings.values(), *passage.notices],
+        warnings=[*warnings.values(), *passage.notices, *scan.notices],
         source=None,
+        along=along,
         evidence=picture.evidence(settled.recording.rise_unit, direction),
     )
+
+
+def _along(shows: Mask, camera: Camera, scan: Scan) -> Along:
+    def span(first: int, stop: int) -> tuple[float, float]:
+        low, high = camera.position(0, np.array([first, stop]) - 0.5)[:, 0] / MM
+        return round(float(low), 1), round(float(high), 1)
+
+    seen = np.flatnonzero(shows | ~shows.any())
+    runs = [run for [run] in scipy.ndimage.find_objects(scipy.ndimage.label(~shows)[0])]
+    inner = [run for run in runs if seen[0] < run.start and run.stop <= seen[-1]]
+    gaps = tuple(span(run.start, run.stop) for run in inner if run.stop - run.start > scan.reach)
+    return Along(span(seen[0], seen[-1] + 1), gaps, scan.passage.checked)
 
 
 def _turned(settled: Settled, scan: Scan) -> Settled:
@@ -96,7 +110,12 @@ def _turned(settled: Settled, scan: Scan) -> Settled:
         for facts in settled.accounts
         for stated in [facts.current_direction]
     ]
-    return replace(settled, camera=camera, accounts=accounts)
+    return replace(
+        settled,
+        camera=camera,
+        accounts=accounts,
+        excluded=passage.left_out[:, None] * np.ones(len(scan.rows), bool),
+    )
 
 
 def _part(whole: Settled, stretch: Stretch) -> Settled:

@@ -206,7 +206,7 @@ def _named(name: str, files: Sequence[PathLike]) -> list[str]:
 def _matched(
     notches: Sequence[_Notch], file: str, found: Sequence[Indication]
 ) -> dict[int, Indication]:
-    """One notch to an indication, or all that a cluster takes in.
+    """One notch to an indication, or all that a cluster or a field takes in.
 
     A notch without a place takes the clearest.
     """
@@ -215,7 +215,7 @@ def _matched(
     if not (notches and found):
         return {}
     if notches[0].place_mm is None:
-        return {0: found[0]}
+        return {0: max(found, key=lambda own: own.signal_to_noise)}
     if found[0].x_mm is None:
         raise InputError(
             f"{file} does not state its pixel size, so its notches cannot be placed.\n"
@@ -226,7 +226,11 @@ def _matched(
     pairs = zip(
         *linear_sum_assignment(np.where(apart <= _FOUND_WITHIN_MM, apart, 1e6)), strict=True
     )
-    apart_from_clusters = np.where([own.kind == "cluster" for own in found], apart, np.inf)
+    apart_from_clusters = np.where(
+        [own.kind != "crack" for own in found],
+        apart - [(i.extent_mm or 0) / 2 for i in found],
+        np.inf,
+    )
     in_clusters = {
         n: found[int(own.argmin())]
         for n, own in enumerate(apart_from_clusters)

@@ -71,7 +71,8 @@ def of_the_view(seen: Survey, prepared: Sequence[Prepared]) -> Iterator[Notice]:
     if dropped := sum(each.dropped for each in prepared):
         yield Notice(
             "dropped_frames",
-            f"Frames that were blank, repeated or missing are left out: {dropped}.",
+            "Frames that were blank, spoiled, repeated, missing, or in a scan unheated, are left "
+            f"out: {dropped}.",
         )
 
 

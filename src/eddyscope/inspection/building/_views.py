@@ -16,7 +16,7 @@ from eddyscope.core._settings import MM
 from eddyscope.inspection.building._heatings import drawn_heating
 from eddyscope.inspection.preprocessing._course import (
     CORNERS,
-    FEWEST_FRAMES,
+    FEWEST_IN_A_PULSE,
     Array,
     Course,
     Images,
@@ -111,7 +111,7 @@ def drawn_view(
     )
     places = solve.grid.pixel(camera.pixel_centres @ _turning(-turn))
 
-    period = 1 / between(random, FEWEST_FRAMES, 70)
+    period = 1 / between(random, FEWEST_IN_A_PULSE, 70)
     power, frames, standard = drawn_heating(
         period, (0.1 + 0.15 * roughness) * period + 0.003, random
     )

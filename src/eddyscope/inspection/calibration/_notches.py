@@ -136,6 +136,9 @@ def calibrate_bench(
         warnings += place.surveys[0].take.notices
         cracks = place.judgement.cracks
         indications = [replace(judged.indication, id=n) for n, judged in enumerate(cracks)]
+        indications += [
+            replace(c.indication, kind="cluster") for r in place.judgement.rows for c in r
+        ]
         for depth, found in truth.matched(str(file), indications):
             if found and found.kind == "crack" and (reading := cracks[found.id].reading):
                 notches.append(_Notch(str(file), depth, reading))

@@ -3,13 +3,13 @@
 import numpy as np
 import scipy.ndimage
 
-from eddyscope.inspection.detection._survey import Survey
+from eddyscope.inspection.detection._survey import OWN, Survey
 from eddyscope.inspection.preprocessing._course import Images, grown
 
 ASPECT = 7.5  # of that crack: its length over its depth
 
 _DEPTHS = np.geomspace(0.06, 1.2, 40)  # in diffusion lengths. Deeper cracks show no better.
-_IN_A_FIELD = 0.4  # which fills the view
+_IN_A_FIELD = 0.4  # whose cracks were all looked at, and among which a shallower one is lost
 _SKINS_DEEP = 1.5
 _RIM = 0.2  # diffusion lengths beside what is hidden or out of the frame
 
@@ -32,12 +32,12 @@ def smallest_depths(seen: Survey, reach: float, skin: float) -> Images:
     contrast, take, usual = seen.contrast, seen.take, seen.contrast.reach
     threshold = scipy.ndimage.maximum_filter(contrast.line_threshold, 2 * round(0.2 * usual) + 1)
     depths = np.interp(threshold, _lead_deg(_DEPTHS.astype("f4"), reach), _DEPTHS, right=np.inf)
-    taken = grown(seen.taken, (3 if seen.rows else 1.6) * usual)
-    rest = depths[~taken & ~contrast.hidden]
-    around = np.quantile(rest, 0.3, method="lower") if len(rest) > usual**2 else _IN_A_FIELD
-    depths = np.where(
-        grown(seen.taken, usual) | (taken & ~contrast.cold), np.minimum(depths, around), depths
-    )
+    field = grown(seen.fields, (OWN + 0.2) * usual)
+    lone = grown(seen.taken & ~seen.fields, 1.6 * usual) & ~field
+    if len(rest := depths[~(lone | field | contrast.hidden)]):
+        lone &= ~contrast.cold | seen.taken
+        depths[lone] = depths[lone].clip(max=np.quantile(rest, 0.3, method="lower"))
+    depths[field] = _IN_A_FIELD
     blind = grown(
         np.pad(contrast.hidden | take.clipped, 1, constant_values=True), max(_RIM * usual, 1)
     )

@@ -17,8 +17,9 @@ from eddyscope.inspection.preprocessing._take import Take
 
 # Cracks that are further apart than both of these are no field, as reference notches are not.
 _WIDEST_GAP, _WIDEST_IN_LENGTHS = 5.5 * MM, 2.5
-_OWN, _RINGS = 0.9, 3.0  # diffusion lengths around a field
-_IN_RINGS, _CROSSING = 0.45, 0.8  # of the field's own contrast
+OWN = 0.55  # diffusion lengths around a field
+_FADING = (0.8, 1.6, 3.0), (0.45, 0.12, 0)  # at so many, the share of its contrast that is left
+_CROSSING = 0.8  # of its contrast
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,13 +122,13 @@ def _beside_a_field(contrast: Contrast, region: Mask, normal: float) -> Contrast
     usual = np.quantile(contrast.line[region], 0.97)
     turns = np.abs((LINE_ANGLES - normal + np.pi / 2) % np.pi - np.pi / 2)
     across, along = (lines[chosen].max(axis=0) for chosen in (turns > 0.75, turns < 0.3))
-    crossing = (across > _CROSSING * usual) & ~grown(~region, 0.6 * reach)
-    crossing &= across > 0.9 * along
-    own, rings = (grown(region, lengths * reach) for lengths in (_OWN, _RINGS))
-    peak = np.abs(contrast.angle[own]).max()
-    least = np.where(
-        grown(crossing, 1), _CROSSING * usual / 2, 3 * peak * own + _IN_RINGS * peak * rings
+    own, rim = grown(region, OWN * reach), grown(~region, OWN * reach)
+    crossing = (across > _CROSSING * usual) & (across > 0.9 * along) & ~(own & rim)  # its hot tips
+    away = scipy.ndimage.distance_transform_edt(~region) / reach
+    least = np.abs(contrast.angle[grown(region, 1)]).max() * np.where(
+        own, 1.5, np.interp(away, *_FADING)
     )
+    least = np.where(grown(crossing, 1), np.minimum(least, _CROSSING * usual / 2), least)
     threshold, for_lines = np.maximum([contrast.threshold, contrast.line_threshold], least)
-    blurred = None if contrast.blurred is None else contrast.blurred * ~rings
+    blurred = None if contrast.blurred is None else contrast.blurred * (away > _FADING[0][-1])
     return replace(contrast, threshold=threshold, line_threshold=for_lines, blurred=blurred)

@@ -21,7 +21,7 @@ COOLING = 0.65
 # Of triangular windows.
 CORNERS = np.r_[0, 0.14, 0.3, 0.5, 0.72, 0.95, 1 + COOLING * np.array([0.25, 0.55, 0.8, 1])]
 WINDOWS = len(CORNERS) - 2
-FEWEST_FRAMES = 5.5  # in the pulse
+FEWEST_IN_A_PULSE = 5.5  # frames
 
 _UNHEATED = 0.012, 0.05  # of the warm steel's rise. Between these, the noise decides.
 _CLEAR = 12.0

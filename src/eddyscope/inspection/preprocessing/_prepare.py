@@ -5,7 +5,6 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from eddyscope.core._errors import InputError
 from eddyscope.core._recording import Recording
 from eddyscope.inspection.preprocessing._clock import steadied
 from eddyscope.inspection.preprocessing._course import COOLING, WINDOWS, Array, Images, Mask, filled
@@ -20,7 +19,6 @@ from eddyscope.inspection.preprocessing._timing import (
     timing_of,
 )
 
-_FEWEST_PIXELS = 8
 _MOST_VALUES = 100_000_000  # that are held at once; of a longer recording, frames are averaged
 _FEWEST_HELD = 64  # frames
 _BACKGROUND_FRAMES = 64
@@ -76,11 +74,6 @@ def prepare(recording: Recording, excluded: Mask | None = None) -> Prepared:
     stamps = recording.times
     assert stamps is not None
     count, rows, columns = recording.frames.shape
-    if count < FEWEST_FRAMES or min(rows, columns) < _FEWEST_PIXELS:
-        raise InputError(
-            f"{recording.name} has {count} frames of {rows} x {columns} pixels, too few to inspect."
-            "\nIf the axes are in another order, pass --time-axis."
-        )
     if count * rows * columns <= _MOST_VALUES:  # or else the file is read twice
         recording = replace(recording, frames=recording.frames[:])
     excluded = np.zeros((rows, columns), bool) if excluded is None else excluded

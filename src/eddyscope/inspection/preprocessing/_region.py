@@ -37,7 +37,7 @@ def _pixels(area: Box | Path, recording: Recording) -> Mask:
     _, rows, columns = recording.frames.shape
     if isinstance(area, Box):
         pixels = np.zeros((rows, columns), bool)
-        pixels[area] = True
+        pixels[area.top : area.bottom, area.left : area.right] = True
         if not pixels.any():
             raise InputError(
                 f"{area} lies outside the {rows} rows and {columns} columns of {recording.name}.\n"

@@ -25,11 +25,13 @@ from eddyscope.inspection.preprocessing._facts import (
     facts_of_rig,
 )
 from eddyscope.inspection.preprocessing._region import left_out
+from eddyscope.inspection.preprocessing._timing import FEWEST_FRAMES
 
 Table = TypeVar("Table", bound=Settings)
 
 FOR_EITHER = "Correct the one that is wrong. Until then, an interval of size holds for either."
 _BY_THE_FLAGS = "The flags were used. If they are wrong, so may the sizes be."
+_FEWEST_PIXELS = 8
 _SAME = 0.02  # two figures that are nearer than this share do not contradict each other
 _SAME_DIRECTION_DEG = 10
 # By the name of the fact: its key, and its value in the key's unit.
@@ -88,7 +90,10 @@ def particulars_of(options: InspectionOptions, rig: Rig | None) -> Particulars:
 
 
 def _flagged(table: Table | None, kind: type[Table], options: InspectionOptions) -> Table:
-    flags = {k: v for k, v in options.items() if k in kind.model_fields and v not in (None, [], ())}
+    stated: dict[str, Any] = dict(options)
+    flags = {
+        k: v for k, v in stated.items() if k in kind.model_fields and v is not None and np.size(v)
+    }
     return kind.checked((dict(table) if table else {}) | flags, source="The command")
 
 
@@ -148,6 +153,7 @@ def _settled(
     known: Known,
     built_for: tuple[Rig, Steel] | None,
 ) -> Settled:
+    _check_size(stored)
     flagged = overridden(stored, options)
     (of_file, file_steels), (told, steels) = (
         facts_of_file(stored),
@@ -192,6 +198,15 @@ def _settled(
     )
 
 
+def _check_size(recording: Recording) -> None:
+    count, rows, columns = recording.frames.shape
+    if count < FEWEST_FRAMES or min(rows, columns) < _FEWEST_PIXELS:
+        raise InputError(
+            f"{recording.name} has {count} frames of {rows} x {columns} pixels, too few to inspect."
+            "\nIf the axes are in another order, pass --time-axis."
+        )
+
+
 def _agreed(statements: Sequence[Steel]) -> list[Steel]:
     """One, where all can be true at once. Each true statement then narrows it."""
     agreed = [Steel()]
@@ -202,12 +217,17 @@ def _agreed(statements: Sequence[Steel]) -> list[Steel]:
     return agreed
 
 
+def degrees_apart(one: float, other: float) -> float:
+    """Of two lines."""
+    return abs((one - other + 90) % 180 - 90)
+
+
 def _conflicts(stated: Facts, used: Facts) -> Iterator[str]:
     for name, (key, in_unit) in _KEYS.items():
         if (one := getattr(stated, name)) is not None and (
             other := getattr(used, name)
         ) is not None:
-            turn = abs((one - other + 90) % 180 - 90) > _SAME_DIRECTION_DEG
+            turn = degrees_apart(one, other) > _SAME_DIRECTION_DEG
             if turn if name == "current_direction" else abs(one / other - 1) > _SAME:
                 one, other = in_unit(one), in_unit(other)
                 yield f"{key} is {one:.4g} in the file, and was given as {other:.4g}"

@@ -33,6 +33,7 @@ _UNKNOWN_REACH = 4.0  # pixels, at the least, where their size is not known
 _UNKNOWN_VIEW = 30  # diffusion lengths along the frame's shorter side, at the most
 _FLICKER_FRAMES, _FLICKER_DEGREE = 16, 3
 _BESIDE_A_COIL = 6  # diffusion lengths of heated steel, since cold steel can join on to it
+_NARROWEST = 2  # region, in diffusion lengths
 _SAME_PULSE = 0.08
 
 
@@ -71,6 +72,16 @@ def lattice_for(
             f"{settled.recording.name} would show only {side / MM:.2g} mm of the part, where heat "
             f"spreads {length / MM:.2g} mm in its pulse.\nCheck that the pixel size is in "
             "millimetres, and the frame rate in frames a second."
+        )
+    wanted = scipy.ndimage.distance_transform_cdt(np.pad(~settled.excluded, 1), "chessboard")
+    if (
+        settled.excluded.any()
+        and (wide := 2 * wanted.max() * camera.pixel_size) < _NARROWEST * length
+    ):
+        raise InputError(
+            f"The region and the masks leave at most {wide / MM:.2g} mm of "
+            f"{settled.recording.name} in one piece, and this pulse needs "
+            f"{_NARROWEST * length / MM:.2g} mm.\nLeave more of it."
         )
     return Lattice.of(camera, length, finest, grain_of(prepared.windows[0], prepared.hidden))
 

@@ -58,7 +58,8 @@ def timing_of(recording: Recording, times: Array, excluded: Mask) -> Timing:
         ceiling = some[shown & ~flat][finite[shown & ~flat]].max()  # a saturated frame is flat too
         blank |= flat & (far | ((np.cumsum(shown & ~flat) > 0) & (some[:, 0] != ceiling)))
     shown &= ~blank | blank.all()
-    shown[shown] = ~_spoiled(some[shown])
+    if shown.any():
+        shown[shown] = ~_spoiled(some[shown])
     sound = finite[shown].all(axis=0)
     if sound.mean() < 0.5 or shown.sum() < FEWEST_FRAMES:
         raise InputError(

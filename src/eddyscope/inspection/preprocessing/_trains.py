@@ -93,7 +93,8 @@ def _fitted(times: Array, curve: Array, rough: Array, shape: str, *, running: bo
     numbers, ones = np.arange(len(rough)), np.ones(len(rough))
     moves = np.c_[ones, numbers / len(rough), numbers % 2]
     if shape == "sine":
-        moves, rough = moves[:, :2], np.polyval(np.polyfit(numbers, rough, 1), numbers)
+        moves = moves[:, :2]
+        rough = np.asarray(np.polyval(np.polyfit(numbers, rough, 1), numbers), float)
     elif shape == "uneven":
         moves = np.eye(len(rough))
     pulse = rough[1] - rough[0]

@@ -116,7 +116,7 @@ def _row(found: Indication) -> list[Cell]:
 
 
 def _key(inspection: Inspection) -> Words:
-    evidence, scanned = inspection._evidence, inspection.inputs[0]["excitation"] == "scan"
+    evidence, scanned = inspection._evidence, inspection.is_scan
     sentences = [
         "The pictures are stitched from the scan, and x is the position along the part from the "
         "middle of the first frame." * scanned,

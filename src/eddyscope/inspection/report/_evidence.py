@@ -1,31 +1,26 @@
 """The images and curves that a report draws, small enough to keep."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eddyscope.core._camera import Camera
-from eddyscope.core._field import Field, Floats
-from eddyscope.core._settings import MM
+from eddyscope.core._field import Floats
 from eddyscope.inspection._examine import Examined
-from eddyscope.inspection._findings import Indication
 from eddyscope.inspection.detection import _images
 from eddyscope.inspection.detection._patches import Patch
 from eddyscope.inspection.detection._survey import Survey
 from eddyscope.inspection.preprocessing._course import Array, Images, Mask, grown
 from eddyscope.inspection.preprocessing._lattice import binned
 from eddyscope.inspection.preprocessing._prepare import Prepared
-from eddyscope.inspection.sizing import _source
-from eddyscope.inspection.sizing._judge import Judged
-from eddyscope.inspection.sizing._profile import ACROSS, ALONG_COUNT
+from eddyscope.inspection.sizing._sections import Section
 
 MOST_DETAILS = 12  # indications that are drawn on their own
 
 _MOST_SIDE = 330  # pixels of an image, which is about what a panel has
-_MOST_SEEN = 0.9  # of a section's height, which leaves room to label the rest
 _FILM_FRAMES = 48
 _FILM_SIDE = 160
 
@@ -35,17 +30,6 @@ class Fitted(NamedTuple):
 
     measured: Images
     fitted: Images
-
-
-class Section(NamedTuple):
-    """The heat source across the middle of a crack, the way that it descends."""
-
-    values: Images  # (layers, bands)
-    across: Array  # the bands' middles, in metres
-    depths: Array  # of the layers' faces
-    unit: str
-    reached: float  # the depth past which a deeper crack looks the same
-    seen: float  # the depth below which the recording says nothing of this crack
 
 
 class Film(NamedTuple):
@@ -81,55 +65,6 @@ class Evidence:
     processed: dict[str, tuple[Floats, str]] = field(default_factory=dict)  # with their units
     film: Film | None = None
     details: Mapping[int, Detail] = field(default_factory=dict)  # by the indications' numbers
-
-
-def sources_of(
-    judged: Sequence[Judged], in_counts: bool
-) -> tuple[dict[int | None, Section], Field | None]:
-    """Under those that are sized, by their places. Counts do not tell the heating's strength."""
-    sections, sources, traces = dict[int | None, Section](), [], []
-    unit = "W/m^3 for each K that a count is" if in_counts else "W/m^3"
-    for place, each in enumerate(judged):
-        if (reading := each.reading) is None or each.sizes is None:
-            continue
-        take, frame, known = reading.take, reading.frame, each.sizes.estimate.known
-        length, pulse = known.reach * take.lattice.grid.pixel_size, take.accounts[0].pulse
-        assert pulse is not None
-        per_kelvin = _source.flux_per_kelvin(reading.model.scope.heat_capacity, length, pulse)
-        level = _source.level_around(take.course.level, take.course.hidden, frame, known.reach)
-        side = 1 if each.sizes.estimate.singles["forward"] >= 0.5 else -1
-        bands = reading.profile(known.reach).bands[:, ::side]
-        values = reading.model.networks.reconstruct(bands, each.sizes.estimate.answers)[..., ::side]
-        values *= _source.SOURCE_UNIT * level * per_kelvin / length
-        sources.append(_source.CrackSource(values=values, frame=frame, reach=known.reach))
-        middle = ALONG_COUNT // 2
-        across = (ACROSS - side * each.sizes.estimate.singles["across"]) * length
-        section = values[:, middle - 1 : middle + 2, ::side].mean(axis=1)
-        depths, seen = _source.LAYERS * length, _lowest_seen(each.indication)
-        reached = min(max(reading.model.scope.depths[1] * length, seen), _MOST_SEEN * depths[-1])
-        seen = min(seen, reached)
-        sections[place] = Section(section, across, depths, unit, reached, seen)
-        traces.append(take.lattice.position(frame.ends))
-    if not sources:
-        return {}, None
-    voxels = _source.source_field(sources, take.course, take.lattice, per_kelvin, unit)
-    nearest = np.argmin([_distance(voxels.points[:, :2], *trace) for trace in traces], axis=0)
-    unseen = -voxels.points[:, 2] > np.array([each.seen for each in sections.values()])[nearest]
-    return sections, replace(voxels, values={**voxels.values, "unseen": unseen.astype(np.float32)})
-
-
-def _lowest_seen(found: Indication) -> float:
-    """The far end of the depth's interval, or its near end where it has no other."""
-    assert found.depth_interval_mm is not None
-    low, high = found.depth_interval_mm
-    return (high or low) * MM
-
-
-def _distance(points: Floats, start: Array, end: Array) -> Array:
-    """From each point to a line between two ends."""
-    along = end - start
-    shares = ((points - start) @ along / (along @ along)).clip(0, 1)
-    return np.asarray(np.linalg.norm(points - start - shares[:, None] * along, axis=1))
 
 
 def evidence_of(place: Examined, smallest: Images) -> Evidence:
@@ -214,4 +149,4 @@ def curves_of(seen: Survey, patch: Patch, prepared: Prepared) -> Curves:
     places = np.vstack([patch.peak, around[:: len(around) // 300 + 1]])
     pixels = lattice.in_camera(places).round().clip(0, np.subtract(rise.shape[1:], 1)).astype(int)
     courses = rise[:, *pixels.T]
-    return Curves(prepared.times, courses[:, 0], np.median(courses[:, 1:], axis=1))
+    return Curves(prepared.times, courses[:, 0].copy(), np.median(courses[:, 1:], axis=1))

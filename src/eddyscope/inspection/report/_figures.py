@@ -7,9 +7,10 @@ import numpy as np
 
 from eddyscope.core._settings import MM
 from eddyscope.inspection._findings import Indication
-from eddyscope.inspection.report._evidence import Curves, Fitted, Section
+from eddyscope.inspection.report._evidence import Curves, Fitted
 from eddyscope.inspection.report._pages import drawn
 from eddyscope.inspection.report._pictures import HEAT, SIGNED, address_of, axis, figure, picture
+from eddyscope.inspection.sizing._sections import Section
 
 _MOST_POINTS = 400  # of a curve
 _SECTION_PIXELS = 60, 150
@@ -59,7 +60,7 @@ def depths_along(field: Indication, limit: float | None) -> Figure | None:
         if c.not_sized
     ]
     title = "The depth of its cracks along the field, with 90% intervals"
-    x_title = "mm along the part" if field.position_mm is not None else "mm from its first crack"
+    x_title = "mm along the part" if field.skew_from == "travel" else "mm from its first crack"
     axes = {"x": axis(left, right, 10), "y": axis(0, bottom), "x_title": x_title}
     return Figure(
         title, drawn("depths", title, marks, unsized, limit and 150 * limit / bottom, **axes)

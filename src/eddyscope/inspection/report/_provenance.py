@@ -70,9 +70,13 @@ def _recording(entry: Mapping[str, Any]) -> list[Sequence[Cell]]:
     steel = "A diffusivity of {:.3g} to {:.3g} mm²/s, so that heat spreads {:.3g} to {:.3g} mm"
     steel = steel.format(*entry["diffusivity_mm2_s"], *entry["diffusion_length_mm"])
     digest = f"SHA-256 {entry['sha256']}" if "sha256" in entry else ""
+    areas = [f"The region is {entry['region']}."] * bool(entry["region"])
+    areas += [f"{mask} is masked." for mask in entry["masks"]]
+    left_out = [("Left out", " ".join([f"{entry['left_out_share']:.0%} of the frame.", *areas]))]
     return [
         (Cell("Recording"), Cell(entry["file"], digest)),
         *facts([("Camera", camera), ("Heating", _heating(entry)), ("Steel", steel)]).rows,
+        *facts(left_out * bool(areas)).rows,
     ]
 
 
@@ -80,8 +84,7 @@ def _heating(entry: Mapping[str, Any]) -> str:
     pulse, standard = entry["pulse_s"], entry["standard_pulse_s"]
     if (kind := entry["excitation"]) == "scan":
         source = {"texture": "as its texture shows", "stated": "as stated"}[entry["speed_from"]]
-        words = "A scan from {:g} to {:g} mm".format(*entry["scanned_mm"])
-        words += f", at {entry['speed_mm_s']:g} mm/s {source}, with a dwell of {pulse:.3g} s"
+        words = f"A scan at {entry['speed_mm_s']:g} mm/s {source}, with a dwell of {pulse:.3g} s"
     elif kind == "pulse":
         words = f"A pulse from {entry['pulse_start_s']:.3g} s, for {pulse:.3g} s as measured"
     else:

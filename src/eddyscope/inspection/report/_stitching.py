@@ -24,6 +24,7 @@ class Stitching:
         self._rise, self._contrast, self._smallest = np.full((3, *shape), np.nan, np.float32)
 
     def add(self, stretch: Stretch, seen: Survey, smallest: Images) -> None:
+        """`smallest` is on the stretch's own pixels."""
         prepared, contrast, seen_as = (
             stretch.prepared,
             seen.contrast,
@@ -34,7 +35,7 @@ class Stitching:
         for picture, image in [
             (self._rise, prepared.at(prepared.pulse)),
             (self._contrast, seen_as(angle, 1)),
-            (self._smallest, seen_as(smallest, 1)),
+            (self._smallest, smallest),
         ]:
             np.fmax.at(picture.T, columns, image[self._rows.astype(int), stretch.core].T)
         self._threshold = contrast.usual_threshold

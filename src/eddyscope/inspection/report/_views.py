@@ -37,7 +37,7 @@ class Views:
     def __init__(self, inspection: Inspection):
         self._inspection, self._evidence = inspection, inspection._evidence
         rows, columns = self._evidence.shape
-        self._scanned = inspection.inputs[0]["excitation"] == "scan"
+        self._scanned = inspection.is_scan
         self.wide = self._scanned and columns > 2 * rows
         count = min(math.ceil(columns / rows / _LONG), _MOST_STRIPS) if self.wide else 1
         self._cuts = np.linspace(0, columns, count + 1) - 0.5

@@ -36,6 +36,7 @@ class Passage:
     speed: float  # in m/s
     direction: float  # of the part, in radians counter-clockwise from +x
     from_texture: bool  # whether that gave the speed
+    checked: bool  # whether the texture gave it or agrees with it
     faulty: Mask  # the camera's pixels that are dead
     excluded: Mask
     pattern: Images  # of the camera's pixels, in a steady scan
@@ -136,12 +137,19 @@ def passage_of(settled: Settled, velocity: Array | None) -> Passage:
             conflicts.append(
                 f"speed_mm_s was given as {speed / MM:.4g}, and the frames show {seen / MM:.4g}"
             )
+        if (stated := known.scan_direction_deg) is not None and math.cos(
+            camera.direction(stated, middle) - direction
+        ) < 0.99:
+            conflicts.append(
+                f"scan_direction_deg was given as {stated:g}, and the frames show "
+                f"{math.degrees(direction) % 360:.0f}"
+            )
         speed = speed if speed and abs(seen / speed - 1) < _AS_STATED else seen
     else:
         direction = _direction(pattern, settled, camera)
     assert speed is not None
     outcome = (
-        "The frames' own speed was used. If the stated one is right, check the pixel size and the "
+        "The frames' own motion was used. If the stated one is right, check the pixel size and the "
         "frame rate."
     )
     return Passage(
@@ -150,6 +158,7 @@ def passage_of(settled: Settled, velocity: Array | None) -> Passage:
         speed=speed,
         direction=_squared(direction),
         from_texture=not known.speed_mm_s or speed != known.speed_mm_s * MM,
+        checked=velocity is not None,
         faulty=faulty,
         excluded=settled.excluded,
         pattern=pattern,

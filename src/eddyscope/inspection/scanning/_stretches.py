@@ -12,6 +12,7 @@ import numpy as np
 import scipy.ndimage
 
 from eddyscope.core._errors import InputError
+from eddyscope.core._simulation import Notice
 from eddyscope.inspection.preprocessing._course import COOLING, Array, Images, Mask, grown
 from eddyscope.inspection.preprocessing._excitation import Excitation
 from eddyscope.inspection.preprocessing._faults import dead_and_unheated, unsteadiness
@@ -69,6 +70,20 @@ class Scan:
         self._heating(course / max(np.abs(course).max(), 1e-30))
         self.reach = math.sqrt(diffusivity * self._pulse) / passage.pixel_size
         self.middle = (len(columns) - 1) / 2  # the column at which positions begin
+
+    @property
+    def notices(self) -> list[Notice]:
+        passage, times = self.passage, self.passage.recording.times
+        assert times is not None
+        first, last = times[passage.numbers[[0, -1]]] - times[0]
+        unheated = (np.ptp(times) - (last - first)) * passage.speed
+        if unheated < self._entry * passage.pixel_size:
+            return []
+        words = (
+            f"The coil heats only from {first:.3g} to {last:.3g} s of {np.ptp(times):.3g}. At this "
+            f"speed, {1e3 * unheated:.0f} mm more pass unheated, and are not inspected."
+        )
+        return [Notice("unheated", words)]
 
     def _check(self, view: float) -> None:
         name, speed = self.passage.recording.name, 1e3 * self.passage.speed

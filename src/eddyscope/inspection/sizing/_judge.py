@@ -15,6 +15,7 @@ from eddyscope.inspection.detection._rows import Row, region_of
 from eddyscope.inspection.detection._survey import Survey
 from eddyscope.inspection.preprocessing._course import Array, Mask, grown
 from eddyscope.inspection.preprocessing._take import Take
+from eddyscope.inspection.sizing._answers import DEPTH
 from eddyscope.inspection.sizing._estimate import Reading
 from eddyscope.inspection.sizing._model import InspectionModel
 from eddyscope.inspection.sizing._refusals import Case, inconsistency, refusal
@@ -23,6 +24,7 @@ from eddyscope.inspection.sizing._sizes import Sizes, costliest_unknown
 _BROAD = 2.5  # diffusion lengths across the trace, which no lone crack's strong contrast is
 _SAME_PLACE = 0.5  # diffusion lengths
 _CROSSING_DEG, _HAS_A_DIRECTION = 35, 1.5  # the second is a length, in diffusion lengths
+_FAINTER = 0.45  # of the greatest contrast, under which a recording does not size a crack
 _NEARLY_AS_GOOD = 1.3  # times the narrowest interval, of the recordings that are averaged
 
 
@@ -55,15 +57,16 @@ def judge(model: InspectionModel, surveys: Sequence[Survey]) -> Judgement:
     """The surveys are of one place, on one lattice. What several show is listed once."""
     reasons = [refusal(Case(model, seen)) for seen in surveys]
     pairs, taken = [*zip(surveys, reasons, strict=True)], np.zeros_like(surveys[0].edges)
-    rows, reach = list[tuple[Row, list[Judged]]](), surveys[0].contrast.reach
+    rows, reach = list[list[Judged]](), surveys[0].contrast.reach
     found = [(seen, why, row) for seen, why in pairs for row in seen.rows]
     for seen, why, row in sorted(found, key=lambda each: (bool(each[1]), -_clarity(each[2]))):
         assert seen.fine is not None
         lattice = seen.fine.take.lattice
-        region = seen.take.lattice.mask_from(lattice, region_of(row, lattice.grid.shape))
-        if taken[region].mean() < 0.5 or not any(_parallel(row, *other) for other in rows):
-            rows.append((row, [_judged(model, [_Shown(seen.fine, p, why)]) for p in row.cracks]))
-            taken |= grown(region, reach)
+        taken |= grown(
+            seen.take.lattice.mask_from(lattice, region_of(row, lattice.grid.shape)), reach
+        )
+        cracks = [_judged(model, [_Shown(seen.fine, patch, why)]) for patch in row.cracks]
+        rows = _with_row(rows, cracks, row.spacing * lattice.step)
     shown = [
         _Shown(seen, patch, why)
         for seen, why in pairs
@@ -74,7 +77,7 @@ def judge(model: InspectionModel, surveys: Sequence[Survey]) -> Judgement:
     called: Mask = grown(np.any([seen.taken for seen in surveys], axis=0), reach)
     return Judgement(
         cracks=[_judged(model, group) for group in _grouped(shown)],
-        rows=[cracks for _, cracks in rows],
+        rows=rows,
         suspects=[
             _as_seen(first.patch, first.seen.take)
             for first, *_ in _grouped(faint)
@@ -94,13 +97,28 @@ def _turn_deg(one: Array, other: Array) -> float:
     return abs(math.degrees(np.angle((first * second.conjugate()) ** 2))) / 2
 
 
-def _parallel(row: Row, other: Row, _: object) -> bool:
-    return _turn_deg(row.cracks[0].trace, other.cracks[0].trace) < _CROSSING_DEG
+def _with_row(rows: list[list[Judged]], cracks: list[Judged], spacing: float) -> list[list[Judged]]:
+    """Another recording's row adds the cracks that are new. `spacing` is in the camera's pixels."""
+
+    def is_in(crack: Judged, row: list[Judged]) -> bool:
+        ends = np.array([other.indication.trace_px for other in row])
+        lines = np.linspace(ends[:, 0], ends[:, 1], 40) - (
+            crack.indication.row,
+            crack.indication.column,
+        )
+        return bool(np.linalg.norm(lines, axis=-1).min() < 0.4 * spacing)
+
+    for number, row in enumerate(rows):
+        new = [crack for crack in cracks if not is_in(crack, row)]
+        parallel = _turn_deg(row[0].patch.trace, cracks[0].patch.trace) < _CROSSING_DEG
+        if parallel and len(new) < len(cracks):
+            return [*rows[:number], row + new, *rows[number + 1 :]]
+    return [*rows, cracks]
 
 
-def _crosses(patch: Patch, rows: Sequence[tuple[Row, object]], reach: float) -> bool:
+def _crosses(patch: Patch, rows: Sequence[list[Judged]], reach: float) -> bool:
     """Whether it is one line, and no crack of these rows."""
-    turns = [_turn_deg(patch.trace, row.cracks[0].trace) for row, _ in rows]
+    turns = [_turn_deg(patch.trace, row[0].patch.trace) for row in rows]
     long = math.dist(*patch.trace) > _HAS_A_DIRECTION * reach
     return long and patch.breadth < _BROAD and min(turns) > _CROSSING_DEG
 
@@ -124,20 +142,31 @@ def _grouped(shown: Sequence[_Shown]) -> list[list[_Shown]]:
     return groups
 
 
+def _alike(first: Patch, other: Patch, reach: float) -> bool:
+    """Whether the fainter patch shows the whole of the same crack, and so may size it."""
+    lengths = sorted(math.dist(*patch.trace) + reach for patch in (first, other))
+    near = math.dist(first.middle, other.middle) < 2 * _SAME_PLACE * reach
+    return near and lengths[0] > 0.7 * lengths[1] and other.contrast > _FAINTER * first.contrast
+
+
 def _judged(model: InspectionModel, shown: Sequence[_Shown]) -> Judged:
-    """From the recordings that can size it. Under a coil that runs along it, one may not."""
-    first = shown[0]
-    indication, reasons, readings = _as_seen(first.patch, first.seen.take), [], []
+    """From the recordings that size it best. Under a coil that runs along it, one may not."""
+    first, reasons, usable = shown[0], list[Notice | None](), list[Reading]()
+    indication = _as_seen(first.patch, first.seen.take)
     for seen, patch, reason in shown:
         reading = Reading(model, seen.take, patch, seen.apart_from(patch))
         if reason is None and patch is first.patch and not patch.in_a_row:
             cluster = reading.plain.singles["cluster"] > 0.5
             indication = replace(indication, kind="cluster" if cluster else "crack")
         reasons.append(reason or refusal(Case(model, seen, reading)))
-        readings += [reading] * (reasons[-1] is None)
-    if reason := inconsistency(readings) if readings else reasons[0]:
+        usable += [reading] * (reasons[-1] is None)
+    reach = first.seen.contrast.reach
+    readings = [r for r in usable if r.patch is first.patch or _alike(first.patch, r.patch, reach)]
+    if reason := inconsistency(readings, usable) if readings else reasons[0]:
         refused = replace(indication, not_sized=reason.code, not_sized_message=reason.message)
         return Judged(refused, first.seen, first.patch)
+    if indication.kind == "cluster":  # each direction may show another of its cracks
+        readings = [max(usable, key=lambda reading: reading.plain.quantiles[DEPTH, 2])]
     narrowest = min(reading.plain.width for reading in readings)
     readings = [r for r in readings if r.plain.width <= _NEARLY_AS_GOOD * narrowest]
     each = [Sizes.of(reading) for reading in readings]

@@ -10,7 +10,7 @@ import numpy as np
 from eddyscope.core._settings import MM
 from eddyscope.core._simulation import Notice
 from eddyscope.inspection.detection._survey import Survey
-from eddyscope.inspection.preprocessing._course import FEWEST_FRAMES, Mask, grown
+from eddyscope.inspection.preprocessing._course import FEWEST_IN_A_PULSE, Mask, grown
 from eddyscope.inspection.preprocessing._facts import Steel
 from eddyscope.inspection.preprocessing._take import Take
 from eddyscope.inspection.sizing import _conditions, _limits
@@ -177,10 +177,10 @@ def _contradiction(case: Case) -> str | None:
 def _too_few_frames(case: Case) -> str | None:
     course = case.take.course
     period = float(np.median(np.diff(np.r_[0, course.times])))
-    if period * FEWEST_FRAMES > _SLACK or course.frames_in_pulse < 4:
+    if period * FEWEST_IN_A_PULSE > _SLACK or course.frames_in_pulse < 4:
         return (
             f"The pulse has {course.frames_in_pulse} frames, and sizing needs "
-            f"{math.ceil(FEWEST_FRAMES)}. Raise the frame rate, or heat and record for longer."
+            f"{math.ceil(FEWEST_IN_A_PULSE)}. Raise the frame rate, or heat and record for longer."
         )
     if (gap := np.diff(np.r_[0, course.times]).max()) > max(_LONGEST_GAP, 2.1 * period):
         return f"Frames are missing for {gap:.0%} of the pulse's length. Record it again."
@@ -434,12 +434,12 @@ OF_AN_INDICATION: Table = {
 _HIDE_NO_CRACK = "other_rig", "thin_plate"
 
 
-def inconsistency(readings: Sequence[Reading]) -> Notice | None:
-    """The recordings that are combined must show it at one place, and of one depth."""
+def inconsistency(readings: Sequence[Reading], others: Sequence[Reading]) -> Notice | None:
+    """The recordings that size it must agree, and no other that shows it may find it deeper."""
     middles = [reading.plain.frame.middle for reading in readings]
     lows, _, highs = np.transpose([reading.plain.quantiles[DEPTH] for reading in readings])
     together = np.ptp(middles, axis=0).max() < _SAME_PLACE * readings[0].take.course.reach
-    if together and lows.max() <= highs.min():
+    if together and max(lows.max(), *(r.plain.quantiles[DEPTH, 0] for r in others)) <= highs.min():
         return None
     return Notice(
         "inconsistent",

@@ -73,6 +73,7 @@
 #block(breakable: false, above: 16pt, {
   heading[Signature]
   par(report.verdict + if report.decision != none { ". Decision: " + report.decision } + ".")
+  if report.decision != none { par(report.decision_message) }
   grid(
     columns: (2fr, 1fr, 2fr), column-gutter: 8mm, row-gutter: 4pt, align: bottom,
     ..report.to_sign.values().map(line => grid.cell(stroke: (bottom: 0.6pt), inset: (top: 26pt, bottom: 4pt), line)),
