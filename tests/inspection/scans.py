@@ -34,7 +34,7 @@ class Strip:
         )
         self._sound, self._added = (
             9 * weights.sum(axis=1),
-            9 * np.tensordot(weights, step - 1, 1) * np.exp(-(((np.arange(64) - 37.5) / 17) ** 4)),
+            9 * np.tensordot(weights, step - 1, 1) * np.exp(-(((np.arange(64) - 37.5) / 12) ** 4)),
         )
         self._firsts = [mm / PIXEL_MM + (_COLUMNS - 1) / 2 - 37.5 for mm in places]
 

@@ -55,7 +55,7 @@ def test_a_coil_across_the_view_dead_pixels_and_blank_frames_cost_no_crack(scan,
 
 def test_a_power_that_fails_on_the_way_leaves_a_gap_that_is_not_accepted(strip, model):
     frames = Strip(strip.frames.step, places=(), count=500)[:]
-    frames[230:260] = frames[430:] = np.random.default_rng(0).normal(293, 0.025, frames.shape[1:])
+    frames[230:260] = frames[400:] = np.random.default_rng(0).normal(293, 0.025, frames.shape[1:])
     holed = replace(strip, frames=frames, times=np.arange(500) * strip.times[1])
     inspection = inspect(holed, model, reject_depth_mm=2)
     [(low, high)] = inspection.coverage.gaps_mm

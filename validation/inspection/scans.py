@@ -33,7 +33,14 @@ def scans(model: InspectionModel, solved: Iterable[Passing], seed: int) -> None:
                 count["calls"] -= near
                 if not inspect(still, model, material="rail").indications:
                     continue
-                count.update(["still", *["found"] * near, *["placed"] * (near and min(apart) < 1)])
+                count.update(
+                    [
+                        "still",
+                        *["found"] * near,
+                        *["placed"]
+                        * (near and abs((found[np.argmin(apart)].x_mm or 0) - place[0]) < 1),
+                    ]
+                )
                 if near and (told := found[int(np.argmin(apart))]).depth_interval_mm:
                     (low, high), depth = told.depth_interval_mm, crack.depth * taken.scale / MM
                     count.update(["sized", *["open"] * (high is None)])
@@ -41,7 +48,7 @@ def scans(model: InspectionModel, solved: Iterable[Passing], seed: int) -> None:
                     errors[speed].append(abs((told.depth_mm or 0) / depth - 1))
     keys = "still", "found", "placed", "sized", "held", "open", "calls"
     print_table(
-        "Speed | Found when still | Found in the scan | Within 1 mm | Sized | Intervals that "
+        "Speed | Found when still | Found in the scan | Within 1 mm along the part | Sized | Intervals that "
         "hold | "
         '"Deeper than" | Other calls | Median depth error | Mean',
         [

@@ -127,15 +127,19 @@ def _part(whole: Settled, stretch: Stretch) -> Settled:
 
 
 def _own(found: Sequence[Found], stretch: Stretch, scan: Scan) -> list[Found]:
-    """Those that lie in its core, in the stitched picture's pixels."""
+    """Those that reach into its core, in the stitched picture's pixels."""
 
     def placed(each: Indication) -> Indication:
         first, second = ((row, round(column + stretch.first, 1)) for row, column in each.trace_px)
         column = round(each.column + stretch.first, 1)
         return replace(each, column=column, trace_px=(first, second), position_mm=each.x_mm)
 
-    low, high = stretch.core.start - _SHARED * scan.reach, stretch.core.stop + _SHARED * scan.reach
-    return [Found(placed(each), detail) for each, detail in found if low < each.column < high]
+    def reaches_in(each: Indication) -> bool:
+        low, high = sorted(column for _, column in each.trace_px)
+        return high > stretch.core.start - margin and low < stretch.core.stop + margin
+
+    margin = _SHARED * scan.reach
+    return [Found(placed(each), detail) for each, detail in found if reaches_in(each)]
 
 
 def _apart(one: Found, other: Found) -> float:
@@ -143,8 +147,16 @@ def _apart(one: Found, other: Found) -> float:
 
 
 def _added(earlier: list[Found], found: Sequence[Found], reach: float) -> list[Found]:
-    recent = earlier[-_RECENT:]
-    return earlier + [f for f in found if all(_apart(f, e) > _SHARED * reach for e in recent)]
+    """Two stretches may part one crack differently, so only one that lies within another goes."""
+
+    def within(one: Found, other: Found) -> bool:
+        line = np.linspace(other.indication.trace_px[0], other.indication.trace_px[1], 200)
+        apart = np.linalg.norm(line[:, None] - np.array(one.indication.trace_px), axis=-1)
+        return bool(apart.min(axis=0).max() < 2 * _SHARED * reach)
+
+    older, recent = earlier[:-_RECENT], earlier[-_RECENT:]
+    new = [each for each in found if not any(within(each, other) for other in recent)]
+    return [*older, *(each for each in recent if not any(within(each, n) for n in new)), *new]
 
 
 def _joined(earlier: list[list[Found]], rows: list[list[Found]]) -> list[list[Found]]:

@@ -61,7 +61,7 @@ def calibrated_on(
     return replace(
         model,
         calibration=_calibration(lone, count),
-        field_calibration=_calibration(fields, len(with_fields)) if enough else None,
+        field_calibration=_calibration(fields, len(with_fields), shifted=True) if enough else None,
     )
 
 
@@ -88,11 +88,14 @@ def _deepest(cracks: Sequence[_Case]) -> _Case:
     return _Case(stated, true, 0, max(crack.strangeness for crack in cracks))
 
 
-def _calibration(cases: Sequence[_Case], specimens: int) -> Calibration:
+def _calibration(cases: Sequence[_Case], specimens: int, *, shifted: bool = False) -> Calibration:
     stated, truths, tangles, strangeness = map(np.array, zip(*cases, strict=True))
     # No dip is past 90°, so an interval that ends there has missed nothing above.
     stated[:, DIP, 2] = np.where(stated[:, DIP, 2] >= 2, np.inf, stated[:, DIP, 2])
-    return calibrated(stated, truths, tangles, strangeness, specimens)
+    shifts = np.median(truths - stated[..., 1], axis=0).round(3) * shifted
+    shifts *= np.isin(range(len(MEASURES)), [DEPTH, SLANT])
+    calibration = calibrated(stated + shifts[:, None], truths, tangles, strangeness, specimens)
+    return calibration.model_copy(update={"shifts": tuple((shifts + 0.0).tolist())})
 
 
 def trials(

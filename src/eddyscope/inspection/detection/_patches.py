@@ -140,7 +140,11 @@ def _one_crack(first: Patch, second: Patch, contrast: Contrast) -> bool:
     blind = np.mean((hidden > 0.5) | (threshold > 0.7 * min(first.contrast, second.contrast)))
     if blind > 0.6 and gap < _LONGEST_BRIDGE * reach / 3:
         return True
-    mean = (angle * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+    # The median of its pieces, since another crack on the way is no line.
+    pieces = np.array_split([angle * weights, weights], min(5, len(line)), axis=-1)
+    mean = np.median(
+        [sums / np.maximum(own, 1e-9) for sums, own in (p.sum(axis=-1) for p in pieces)], axis=0
+    )
     usual = 1 / math.sqrt(max(weights.mean(), 1e-9))
     return bool(np.abs(mean).max() > usual * max(0.45 / math.sqrt(max(0.6 * gap / reach, 1)), 0.2))
 

@@ -24,10 +24,12 @@ FEWEST_IN_A_ROW = 4
 _FINEST, _FINEST_PX = 0.04, 0.75
 _ALONG, _ALONG_PX = 0.3, 1.2
 _SHORTEST, _SHORTEST_PX = 0.8, 4
-_LEAST_DEG, _IN_NOISE, _IN_FLICKER, _IN_TEXTURE = 0.07, 4.5, 0.5, 4.0
+_LEAST_DEG, _MOST_FOR_TEXTURE_DEG = 0.22, 0.8
+_IN_NOISE, _IN_FLICKER, _IN_TEXTURE = 4.5, 0.5, 4.0
 _FAINTER = 0.22  # a ridge that is fainter than this share of the next one is no crack
 _HOLLOW, _ROUND = 0.12, 0.4  # of a ridge's height
 UNEVEN = 2.7  # times the usual gap, which parts two rows
+_TIPS = 0.06  # of a crack, by which its hot tips may lie past its ridge
 _MOST_DIRECTIONS = 3
 
 
@@ -85,6 +87,7 @@ def region_of(row: Row, shape: tuple[int, ...]) -> Mask:
 
     ends = np.array([crack.trace for crack in row.cracks])
     ends[[0, -1]] += np.multiply.outer([-0.5, 0.5], row.spacing * row.across)[:, None]
+    ends += np.diff(ends, axis=1) * [[-_TIPS], [_TIPS]]
     return np.asarray(polygon2mask(shape, np.vstack([ends[:, 0], ends[::-1, 1]])))
 
 
@@ -101,7 +104,7 @@ def _directions(phase: Phase, usable: Mask, width: float, reach: float) -> list[
     ridges = (dd - rr + 2j * dr) * np.minimum(dd + rr, 0) * usable
     parts = smooth(np.array([ridges.real, ridges.imag, np.abs(ridges)]), max(0.5 * reach, 2))
     doubled, clear = np.arctan2(parts[1], parts[0]), np.hypot(*parts[:2]) > 0.6 * parts[2]
-    least = np.maximum(0.2 * phase.noise / width, _LEAST_DEG / 2) / width**2
+    least = np.maximum(0.2 * phase.noise / width, _LEAST_DEG / 4) / width**2
     clear &= usable & (parts[2] > least**2)
     angles = list[float]()
     while len(angles) < _MOST_DIRECTIONS and clear.sum() > 2 * reach**2:
@@ -125,8 +128,10 @@ class _Turned:
         self.origin, self.shape = corners.min(axis=0), usable.shape
         size = np.ceil(np.ptp(corners, axis=0) / self.steps).astype(int)
 
-        def turned(image: Images, order: int = 1) -> Images:
-            matrix, offset = self.axes.T * self.steps, self.origin @ self.axes
+        def turned(image: Images, order: int = 1, rim: int = 0) -> Images:
+            """A slope goes on over the `rim`, and so makes no ridge at the frame's edge."""
+            matrix, offset = self.axes.T * self.steps, self.origin @ self.axes + rim
+            image = np.pad(image, rim, "reflect", reflect_type="odd")
             return scipy.ndimage.affine_transform(
                 image, matrix, offset, tuple(size), order=order, mode="nearest"
             )
@@ -134,7 +139,10 @@ class _Turned:
         inner = scipy.ndimage.minimum_filter(usable, 2 * round(1.9 * width) + 1, mode="constant")
         self.seen = turned(inner.astype(np.float32)) > 0.5
         along = max(_ALONG * reach, _ALONG_PX)
-        widths, lead = (width / self.steps[0], along), turned(phase.even, 3 if width < 1.2 else 1)
+        widths, lead = (
+            (width / self.steps[0], along),
+            turned(phase.even, 3 if width < 1.2 else 1, math.ceil(4 * width)),
+        )
         self.ridges = _bent(lead, widths, 0) * self.seen
         self.bright = _bent(turned(np.log(phase.level)), widths, 0)
         seen = self.seen | ~self.seen.any()
@@ -143,7 +151,8 @@ class _Turned:
         stripes = np.abs(_bent(turned(phase.null), widths, 0) / self.noise)[seen]
         self.noise *= max(np.quantile(stripes, 0.68), 1)
         self.along = _bent(lead, (along / self.steps[0], width), 1)
-        least = max(_IN_TEXTURE * np.quantile(np.abs(self.along[seen]), 0.5) / 0.67, _LEAST_DEG)
+        texture = np.quantile(np.abs(self.along[seen]), 0.25) / 0.32
+        least = np.clip(_IN_TEXTURE * texture, _LEAST_DEG, _MOST_FOR_TEXTURE_DEG)
         self.threshold = np.maximum(
             np.hypot(_IN_NOISE * self.noise, _IN_FLICKER * turned(phase.flicker)), least
         )
@@ -209,7 +218,8 @@ def _prevails(ridges: list[_Ridge], turned: _Turned) -> bool:
     inner = np.array([np.linspace(r.ends[0], r.ends[1], 13)[2:-2] for r in ridges])
     places = np.linspace(inner[:-1], inner[1:], 5).reshape(-1, 2).T
     crossing = np.abs(scipy.ndimage.map_coordinates(turned.along, places, order=1))
-    return bool(np.quantile(crossing, 0.9) < np.median([ridge.height for ridge in ridges]))
+    height = np.median([ridge.height for ridge in ridges])
+    return bool(height > max(np.quantile(crossing, 0.9), 2 * _LEAST_DEG))
 
 
 def _whole(ridges: list[_Ridge], turned: _Turned) -> list[_Ridge]:

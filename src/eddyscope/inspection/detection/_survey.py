@@ -109,6 +109,15 @@ def survey(take: Take, fine: Take | None = None) -> Survey:
     )
 
 
+def _long(mask: Mask, reach: float) -> Mask:
+    """Its parts that are a diffusion length or more across, as no hot spot is."""
+    labels = scipy.ndimage.label(mask, np.ones((3, 3)))[0]
+    sizes = [
+        math.hypot(*(s.stop - s.start for s in box)) for box in scipy.ndimage.find_objects(labels)
+    ]
+    return np.asarray(np.r_[False, np.array(sizes) > reach + 1][labels])
+
+
 def _measured(row: Row, contrast: Contrast) -> Row:
     """With each crack's contrast as a lone one's is stated."""
     peaks = [float(np.abs(contrast.angle[*crack.pixels.T]).max()) for crack in row.cracks]
@@ -122,12 +131,12 @@ def _beside_a_field(contrast: Contrast, region: Mask, normal: float) -> Contrast
     usual = np.quantile(contrast.line[region], 0.97)
     turns = np.abs((LINE_ANGLES - normal + np.pi / 2) % np.pi - np.pi / 2)
     across, along = (lines[chosen].max(axis=0) for chosen in (turns > 0.75, turns < 0.3))
-    own, rim = grown(region, OWN * reach), grown(~region, OWN * reach)
+    own, rim = grown(region, OWN * reach + 1), grown(~region, OWN * reach + 1)
     crossing = (across > _CROSSING * usual) & (across > 0.9 * along) & ~(own & rim)  # its hot tips
     away = scipy.ndimage.distance_transform_edt(~region) / reach
-    least = np.abs(contrast.angle[grown(region, 1)]).max() * np.where(
-        own, 1.5, np.interp(away, *_FADING)
-    )
+    least = np.abs(contrast.angle[own]).max() * np.where(own, 1.1, 0)
+    least = np.maximum(least, np.abs(contrast.angle[region]).max() * np.interp(away, *_FADING))
+    crossing = _long(crossing, reach)
     least = np.where(grown(crossing, 1), np.minimum(least, _CROSSING * usual / 2), least)
     threshold, for_lines = np.maximum([contrast.threshold, contrast.line_threshold], least)
     blurred = None if contrast.blurred is None else contrast.blurred * (away > _FADING[0][-1])

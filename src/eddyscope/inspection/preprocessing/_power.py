@@ -1,10 +1,12 @@
 """The coil's power in time. Heat adds, so any course of it is a sum of shifted steps."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
+import scipy.special
 from numpy.typing import NDArray
 
 from eddyscope.inspection.preprocessing._course import Array
@@ -37,12 +39,6 @@ class Power(NamedTuple):
             times, steps = np.r_[times[0], times], np.r_[-duty, steps]
         return cls(times, steps, running)
 
-    @classmethod
-    def behind(cls, times: Array, rise: Array) -> "Power":
-        """That which gives a half-space this rise, at even times."""
-        period = times[1] - times[0]
-        return cls(times - period, np.diff(flux_behind(rise), prepend=0) / np.sqrt(period))
-
     def in_pulses(self, start: float, pulse: float) -> "Power":
         return self._replace(times=(self.times - start) / pulse)
 
@@ -69,13 +65,18 @@ def _convolved(first: Array, second: Array) -> Array:
     return np.asarray(scipy.fft.irfft(spectrum, size, axis=0)[: len(first)])
 
 
-def flux_behind(rise: Array) -> Array:
+def flux_behind(rise: Array, loss: float = 0.0) -> Array:
     """Up to a factor, the flux into a half-space in the time before each of these even frames.
 
-    The half-space's response is inverted as a power series, by Newton's method.
+    A wave along the surface has a `loss` sideways: its wavenumber² times the diffusivity, in one
+    frame. The response is inverted as a power series, by Newton's method.
     """
-    kernel, inverse = np.diff(np.sqrt(np.arange(len(rise) + 1))), np.zeros(len(rise))
-    inverse[0] = 1
+    root = math.sqrt(loss) + 1e-6
+    step = (
+        scipy.special.erf(root * np.sqrt(np.arange(len(rise) + 1))) * math.sqrt(math.pi) / 2 / root
+    )
+    kernel, inverse = np.diff(step), np.zeros(len(rise))
+    inverse[0] = 1 / kernel[0]
     for known in 2 ** np.arange(1, len(rise).bit_length() + 1):
         part = inverse[:known]
         part += part - _convolved(part, _convolved(part, kernel[:known]))

@@ -12,10 +12,10 @@ from eddyscope.inspection.preprocessing._lattice import binned
 from eddyscope.inspection.preprocessing._timing import real
 
 _LONGEST_SIDE = 320  # pixels, to which frames are binned
-_AT_A_GLANCE, _CLOSELY = 3, 12  # pairs of frames for each lag
+_AT_A_GLANCE, _CLOSELY = 3, 20  # pairs of frames for each lag
 _CLEAR = 7.0  # deviations, by which a peak of the correlation stands out
 _LEAST_SHIFT = 2.5  # pixels
-_FARTHEST = 0.3  # of the view
+_FARTHEST = 0.38  # of the view
 _ROUND = 0.15  # a peak's lesser curvature over its greater: stripes fix no motion along them
 
 
@@ -61,12 +61,10 @@ def _tracked(recording: Recording, excluded: Mask, pairs: int, growth: int) -> A
     overlap = np.abs(scipy.fft.rfft2(np.sqrt(energy), shape)) ** 2
     overlap = scipy.fft.fftshift(scipy.fft.irfft2(overlap, shape))
     overlap = np.maximum(overlap, 0.1 * overlap.max() + 1e-30)
-    firsts = np.linspace(0.25 * count, 0.6 * count, pairs).astype(int)
+    firsts = np.linspace(0.15 * count, 0.65 * count, pairs).astype(int)
     earlier, velocity, agreed, lag = [*map(spectrum, firsts.tolist())], None, 0, 1
     while firsts[-1] + lag < count:
         seconds = float(np.median(times[firsts + lag] - times[firsts]))
-        if velocity is not None and np.abs(velocity * seconds / half).max() > _FARTHEST:
-            break
         cross = sum(spectrum(n + lag) * e.conj() for n, e in zip(firsts, earlier, strict=True))
         correlation = scipy.fft.fftshift(scipy.fft.irfft2(cross, shape)) / overlap
         shift = _peak(correlation, None if velocity is None else velocity * seconds)
@@ -74,7 +72,14 @@ def _tracked(recording: Recording, excluded: Mask, pairs: int, growth: int) -> A
             velocity, agreed = shift / seconds, agreed + 1
         elif velocity is not None or (lag >= 16 and pairs == _AT_A_GLANCE and shift is None):
             break
-        lag *= growth
+        farthest = (
+            math.inf
+            if velocity is None
+            else _FARTHEST * lag / np.abs(velocity * seconds / half).max()
+        )
+        if 1.15 * lag > farthest:
+            break
+        lag = math.ceil(min(growth * lag, farthest))
     return None if velocity is None or agreed < 1 + (growth == 2) else velocity * step
 
 
@@ -82,7 +87,7 @@ def _peak(correlation: Array, expected: Array | None) -> Array | None:
     """Its shift, to a fraction of a pixel, if it is clear and round."""
     middle = np.array(correlation.shape) // 2
     reach = (
-        np.ceil(_FARTHEST * 1.4 * middle)
+        np.ceil(_FARTHEST * middle)
         if expected is None
         else np.full(2, 2 + 0.1 * np.hypot(*expected))
     )

@@ -13,13 +13,12 @@ import scipy.ndimage
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._simulation import Notice
-from eddyscope.inspection.preprocessing._course import COOLING, Array, Images, Mask, grown
+from eddyscope.inspection.preprocessing._course import Array, Images, Mask, filled, grown
 from eddyscope.inspection.preprocessing._excitation import Excitation
 from eddyscope.inspection.preprocessing._faults import dead_and_unheated, unsteadiness
-from eddyscope.inspection.preprocessing._power import Power, flux_behind
 from eddyscope.inspection.preprocessing._prepare import Prepared
-from eddyscope.inspection.preprocessing._standard import Standard
 from eddyscope.inspection.preprocessing._timing import FEWEST_FRAMES, frames_of
+from eddyscope.inspection.scanning._heating import heating_of
 from eddyscope.inspection.scanning._passage import Passage
 
 _MOST_MOMENTS = 72
@@ -28,7 +27,6 @@ _CORE, _MARGIN = (
     6,
 )  # diffusion lengths that are a stretch's own, and that it shares to each side
 _MOST_VALUES = 24_000_000
-_EARLY = 0.2  # of the greatest flux: a place that has more as it comes into view was heated unseen
 _MOST_UNSTEADY = 0.2
 _FEWEST_TO_REGISTER, _FAINTEST_TEXTURE = 200, 0.002  # pixels, and a slope in one
 _MOST_MISSING = 0.12  # of a place's moments
@@ -64,11 +62,14 @@ class Scan:
             passage.turned(passage.pattern), 1.5, mode="nearest"
         )
         self._course = _between_columns(self._shared, at)
-        pattern = passage.turned(passage.pattern)[self.rows]
-        rises = pattern[:, columns] - pattern[:, [self._entry]]
-        course = np.interp(at, inside, rises.max(axis=1).clip(0) ** 2 @ rises)
-        self._heating(course / max(np.abs(course).max(), 1e-30))
-        self.reach = math.sqrt(diffusivity * self._pulse) / passage.pixel_size
+        pattern = filled(
+            passage.turned(passage.pattern), ~self.rows[:, None] | np.zeros(len(columns), bool)
+        )
+        rises = np.array([np.interp(at[::-1], inside, row[inside])[::-1] for row in pattern])
+        self._heating = heating_of(
+            rises, self._times, self._shown, diffusivity / passage.pixel_size**2
+        )
+        self.reach = math.sqrt(diffusivity * self._heating.pulse) / passage.pixel_size
         self.middle = (len(columns) - 1) / 2  # the column at which positions begin
 
     @property
@@ -99,21 +100,6 @@ class Scan:
                 f"{speed:.3g} mm/s, too few to inspect.\nCheck the speed. Scan more slowly, raise "
                 "the frame rate, or move the coil out of the camera's way."
             )
-
-    def _heating(self, course: Array) -> None:
-        """The power is that which gives a half-space the course of the best heated steel."""
-        times, period = self._times, self._times[1] - self._times[0]
-        flux = scipy.ndimage.gaussian_filter1d(
-            flux_behind(course), 0.02 * len(course), mode="nearest"
-        )
-        strong = np.flatnonzero(flux >= flux.max() / 2)
-        on, off = times[strong[0]] - period, times[strong[-1]]
-        self._pulse = min(off - on, (times[-1] - on) / (1 + COOLING))
-        unsteady = self.passage.unsteady * (self.passage.unsteady > _MOST_UNSTEADY)
-        late = bool(flux[1:3].mean() > _EARLY * flux.max())
-        self._excitation = Excitation(np.array([on, off]), misfit=unsteady, late=late)
-        power = Power.behind(times, course).in_pulses(on, self._pulse)
-        self._standard = Standard.of(power, (times[self._shown] - on) / self._pulse, floating=True)
 
     def __iter__(self) -> Iterator[Stretch]:
         margin = math.ceil(_MARGIN * self.reach)
@@ -155,18 +141,22 @@ class Scan:
         ) > _MOST_MISSING
 
     def _prepared(self, frames: Images, missing: Mask) -> Prepared:
-        rise, times = frames - frames[0], self._times[self._shown] - self._excitation.switches[0]
+        heating, unsteady = self._heating, self.passage.unsteady
+        rise, times = frames - frames[0], self._times[self._shown] - heating.switches[0]
         unseen = ~self.rows[:, None] | missing
-        windows = np.tensordot(self._standard.summing.astype("f4"), rise, 1) * ~unseen
+        windows = np.einsum("rwt,trp->wrp", heating.summings, rise, optimize=True)
+        windows *= ~unseen & heating.heated[:, None]
         hidden = dead_and_unheated(windows[2:5], unseen)[1] | unseen
         # Neighbouring moments share frames, and so their noise.
         noise, vibration = unsteadiness(rise[::2], ~hidden)
         return Prepared(
             rise=rise,
             times=times,
-            excitation=self._excitation,
-            standard=self._standard,
-            standard_pulse=self._pulse,
+            excitation=Excitation(
+                heating.switches, misfit=unsteady * (unsteady > _MOST_UNSTEADY), late=heating.late
+            ),
+            standard=heating.standard,
+            standard_pulse=heating.pulse,
             windows=_registered(windows, ~hidden, self.reach),
             noise=noise * math.sqrt(1.5),
             vibration=vibration,

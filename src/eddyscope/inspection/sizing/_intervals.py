@@ -32,8 +32,14 @@ def tangle(singles: Array) -> Array:
 
 
 class Calibration(Settings):
-    """Each measure's span below the estimate, and above it, grows by exp(base + growth tangle)."""
+    """Each measure's span below the estimate, and above it, grows by exp(base + growth tangle).
 
+    The deepest of a field's many estimates errs too deep, so there all three have a `shift` too.
+    """
+
+    shifts: Annotated[
+        tuple[float, ...], Field(min_length=len(MEASURES), max_length=len(MEASURES))
+    ] = (0.0,) * len(MEASURES)
     bases: _Pairs = ((0.0, 0.0),) * len(MEASURES)
     growths: _Pairs = ((0.0, 0.0),) * len(MEASURES)
     strangeness_limit: Positive = 1.0
@@ -41,7 +47,11 @@ class Calibration(Settings):
     def stretched(self, quantiles: Array, tangles: Array) -> Array:
         middle = quantiles[..., 1:2]
         factors = np.exp(self.bases + tangles[:, None, None] * np.array(self.growths))
-        return middle + (quantiles - middle) * np.insert(factors, 1, 0, axis=-1)
+        return (
+            middle
+            + np.c_[[*self.shifts]]
+            + (quantiles - middle) * np.insert(factors, 1, 0, axis=-1)
+        )
 
 
 def calibrated(

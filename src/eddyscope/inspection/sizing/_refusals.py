@@ -66,6 +66,8 @@ class Case:
         course, beside = self.take.course, (self.seen.edges | self.seen.taken, self.seen.fields)
         near = grown(beside[0], 1.2 * course.reach) | grown(beside[1], 3 * course.reach)
         sound = ~(near | course.hidden)
+        if self.seen.rows:  # beside a field that has the best of the heating, it is all cold
+            sound &= course.level > 0.5 * np.median(course.level[self.seen.fields])
         return sound & (sound.sum() > course.reach**2)
 
     @cached_property

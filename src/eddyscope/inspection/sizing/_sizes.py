@@ -81,8 +81,9 @@ class Sizes:
             estimate=estimate,
             deeper=may_be_deeper(estimate, scope),
             shallower=bool(values[DEPTH, 0] < scope.depths[0] * length),
-            partly_seen=runs_out_of_sight(
-                estimate.frame, reading.take.course.hidden, estimate.known.reach
+            partly_seen=any(
+                runs_out_of_sight(frame, reading.take.course.hidden, estimate.known.reach)
+                for frame in [estimate.frame, *[reading.frame] * reading.patch.in_a_row]
             ),
         )
 
