@@ -19,8 +19,8 @@ _IN_A_LINE = 1.5  # times a line's threshold, which stands for that of its pixel
 _SUSPECT = 0.86  # of either threshold
 # In diffusion lengths.
 _GAP = 1.3  # patches nearer to each other than this are one
-_SPOT = 0.8  # a patch so short may be the hot tip of a crack
-_BRIDGES = 1.8, 3.0, 7.0  # that need no faint line, between no such spot, one and two
+_SHORT, _SPOT = 1.4, 0.8  # a patch so short may be one end of a crack, or its hot tip
+_BRIDGES = 1.8, 3.0, 7.0  # without a faint line: between long ones, to a short one, between spots
 _LONGEST_BRIDGE = 16
 _CLEAR_OF_SHARP = 3.0  # within which a broad lead belongs to a sharp patch
 _CLEAR_OF_RINGS = 1.6  # within which a faint line does
@@ -126,8 +126,8 @@ def _one_crack(first: Patch, second: Patch, contrast: Contrast) -> bool:
     # A long patch has a direction of its own, which must be that of the bridge.
     if any(abs((p.trace[1] - p.trace[0]) @ across) > 0.9 * reach + 1 for p in (first, second)):
         return False
-    spots = sum(math.dist(*patch.trace) < _SPOT * reach for patch in (first, second))
-    if gap < _BRIDGES[spots] * reach:
+    shorter, longer = sorted(math.dist(*patch.trace) / reach for patch in (first, second))
+    if gap < _BRIDGES[(shorter < _SHORT) + (longer < _SPOT)] * reach:
         return True
     line = np.linspace(start, end, math.ceil(gap) + 5)
     line = line[len(line) // 5 : -(len(line) // 5)]
@@ -140,11 +140,8 @@ def _one_crack(first: Patch, second: Patch, contrast: Contrast) -> bool:
     blind = np.mean((hidden > 0.5) | (threshold > 0.7 * min(first.contrast, second.contrast)))
     if blind > 0.6 and gap < _LONGEST_BRIDGE * reach / 3:
         return True
-    # The median of its pieces, since another crack on the way is no line.
-    pieces = np.array_split([angle * weights, weights], min(5, len(line)), axis=-1)
-    mean = np.median(
-        [sums / np.maximum(own, 1e-9) for sums, own in (p.sum(axis=-1) for p in pieces)], axis=0
-    )
+    faint = angle.clip(-0.6 * threshold, 0.6 * threshold)  # another crack on the way is no line
+    mean = (faint * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
     usual = 1 / math.sqrt(max(weights.mean(), 1e-9))
     return bool(np.abs(mean).max() > usual * max(0.45 / math.sqrt(max(0.6 * gap / reach, 1)), 0.2))
 

@@ -40,10 +40,15 @@ def lag_of_cooling(course: Course, skin: float, sound: Mask) -> float:
     """How much warmer the steel stays than a half-space would, as a share.
 
     Under a coil, the best heated steel loses heat sideways, and so cools sooner than a half-space.
-    It can cool later only if a back wall holds the heat in.
+    It can cool later only if a back wall holds the heat in, or a crack nearby adds some. A wall
+    does so everywhere, so the quarter of that steel which cools soonest decides.
     """
-    shares = _best_heated(course, sound) / _half_space(course, max(skin, 1e-3))
-    return float(shares[-1] / shares[2:4].mean() - 1)
+    means = scipy.ndimage.gaussian_filter(course.means, course.reach / 3, axes=(1, 2))[:, sound]
+    early = means[:2].mean(axis=0)
+    shares = means[:, early >= 0.7 * np.quantile(early, 0.9)].T / _half_space(
+        course, max(skin, 1e-3)
+    )
+    return float(np.quantile(shares[:, -1] / shares[:, 2:4].mean(axis=1), 0.25) - 1)
 
 
 def drift(course: Course, left: Images) -> float:

@@ -35,7 +35,7 @@ LEAST_SPREAD = 0.015  # of a diffusion length, which is 3% of a diffusivity
 # Of ferritic steels. The permeability is an effective one, and falls as the field rises.
 _ANY_CONDUCTIVITY, _ANY_PERMEABILITY = (1.2e6, 1.3e7), (20, 500)
 _PER_VIBRATION = 3.0  # in the logarithm of the depth, at 90%: measured on simulated shaking
-_IN_A_SCAN = 0.35  # the same, on simulated scans
+_IN_A_SCAN, _PER_GUESS = 0.35, 6.0  # the same, on simulated scans and lock-in
 _LENGTHS = np.arange(len(MEASURES)) != DIP
 
 
@@ -120,9 +120,11 @@ class Reading:
             np.array([profile.circumstances(self.frame, known) for profile, known in pairs]),
             self.calibration,
         )
-        # The regressor is not told how much the view shakes, and has seen no coil that moves.
-        shaken = _PER_VIBRATION * self.take.vibration / self.take.course.reach
-        shaken = math.hypot(shaken, _IN_A_SCAN * self.take.course.scanned)
+        # The regressor is not told how much the view shakes. It has seen no coil that moves, and
+        # too few heatings that leave much open.
+        course = self.take.course
+        shaken = _PER_VIBRATION * self.take.vibration / course.reach
+        shaken = math.hypot(shaken, _IN_A_SCAN * course.scanned, _PER_GUESS * course.guessed[1])
         spans = (quantiles - quantiles[..., 1:2])[:, [DEPTH, SLANT]]
         quantiles[:, [DEPTH, SLANT]] += np.sign(spans) * np.hypot(spans, shaken) - spans
         singles[:, len(NUMBERS) :] = scipy.special.expit(singles[:, len(NUMBERS) :])
