@@ -165,8 +165,11 @@ def test_one_more_recording_never_covers_less(frames, model):
         Recording(frames=frames),
         Recording(frames=np.where(np.arange(64) < 32, frames[0], frames)),
     )
-    two = inspect([whole, whole], model, current_direction_deg=np.array([0, 90]), **BARE)
-    three = inspect([whole, whole, half], model, current_direction_deg=[0, 90, 45], **BARE)
+    other = Recording(frames=frames[..., ::-1])
+    with pytest.raises(InputError, match="the same frames"):
+        inspect([whole, whole], model, current_direction_deg=[0, 90], **BARE)
+    two = inspect([whole, other], model, current_direction_deg=np.array([0, 90]), **BARE)
+    three = inspect([whole, other, half], model, current_direction_deg=[0, 90, 45], **BARE)
     assert three.coverage.share >= two.coverage.share > 0.8
 
 

@@ -71,6 +71,20 @@ def test_recordings_that_each_show_a_part_of_a_field_give_the_whole(head_checks,
     assert (found.count, found.spacing_mm) == (7, pytest.approx(2.5, rel=0.1))
 
 
+def test_a_deep_crack_in_one_recording_is_not_lost_in_the_field_of_another(
+    head_checks, recording, model
+):
+    found = inspect([*record(head_checks), recording], model).indications
+    assert sorted(each.kind for each in found) == ["crack", "field"]
+
+
+def test_mottled_steel_is_no_field(sound, model):
+    """Just after the coil comes on, the simulator's mesh shows as long, uneven ridges."""
+    assert not inspect(
+        Recording(frames=record(sound)[0].frames[:24]), model, fps=50, pixel_mm=0.5
+    ).indications
+
+
 @pytest.mark.parametrize("axis", [1, 2])
 def test_a_cameras_noise_in_whole_rows_or_columns_is_no_field(sound, model, axis):
     [whole] = record(sound)

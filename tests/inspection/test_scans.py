@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from eddyscope.core import InputError, Recording
-from eddyscope.inspection import inspect
+from eddyscope.inspection import inspect, write_report
 from tests.inspection.scans import PLACES_MM, SPEED_MM_S, Strip
 
 
@@ -65,6 +65,27 @@ def test_a_power_that_fails_on_the_way_leaves_a_gap_that_is_not_accepted(strip, 
         True,
     )
     assert f"to {inspection.coverage.scanned_mm[1]:g} mm" in inspection.verdict
+
+
+def test_frames_that_are_missing_unmarked_are_named_and_nothing_is_sized_from_them(scan, model):
+    frames = np.delete(scan.frames, [112, 113], axis=0)
+    inspection = inspect(replace(scan, frames=frames, times=scan.times[:-2]), model)
+    assert (inspection.indications[0].not_sized, bool(inspection.coverage.gaps_mm)) == (
+        "motion",
+        True,
+    )
+
+
+def test_a_scanned_field_is_one_indication_with_its_depth_along_the_part(strip, model, tmp_path):
+    frames = Strip(strip.frames.step, places=np.arange(50, 170, 5.0), count=330)[:]
+    inspection = inspect(
+        replace(strip, frames=frames, times=np.arange(330) * strip.times[1]), model
+    )
+    [field] = (found for found in inspection.indications if found.kind == "field")
+    assert (field.count, field.skew_from) == (24, "travel")
+    assert [crack.position_mm for crack in field.cracks] == pytest.approx(range(50, 170, 5), abs=1)
+    write_report(inspection, tmp_path)
+    assert "A field of 24 cracks" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_still_recording_is_no_scan(recording, scan, model):

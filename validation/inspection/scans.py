@@ -33,14 +33,8 @@ def scans(model: InspectionModel, solved: Iterable[Passing], seed: int) -> None:
                 count["calls"] -= near
                 if not inspect(still, model, material="rail").indications:
                     continue
-                count.update(
-                    [
-                        "still",
-                        *["found"] * near,
-                        *["placed"]
-                        * (near and abs((found[np.argmin(apart)].x_mm or 0) - place[0]) < 1),
-                    ]
-                )
+                off = abs((found[np.argmin(apart)].x_mm or 0) - place[0]) if near else math.inf
+                count.update(still=1, found=int(near), placed=int(off < 1))
                 if near and (told := found[int(np.argmin(apart))]).depth_interval_mm:
                     (low, high), depth = told.depth_interval_mm, crack.depth * taken.scale / MM
                     count.update(["sized", *["open"] * (high is None)])

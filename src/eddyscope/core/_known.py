@@ -111,7 +111,7 @@ def _as_written(value: Any) -> Any:
     return str(value) if type(value) is int or isinstance(value, datetime.date) else value
 
 
-_Text = Annotated[str, BeforeValidator(_as_written), Field(max_length=2000)]
+_Text = Annotated[str, BeforeValidator(_as_written)]
 
 
 class Particulars(Settings):

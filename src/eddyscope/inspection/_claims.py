@@ -122,7 +122,8 @@ def shortfall(coverage: Coverage, hidden: float) -> Notice | None:
         "too_faint",
         f"{share}. In the rest, the heating is too weak against the noise, the shaking or the "
         "surface's texture. Heat more strongly and evenly, or pass --region to inspect the best "
-        "heated steel alone. If it is a scan, pass --speed-mm-s.",
+        "heated steel alone. If the picture has fine stripes, they may be cracks too close for "
+        "these pixels: move the camera nearer. If it is a scan, pass --speed-mm-s.",
     )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -40,6 +41,13 @@ def examined(
 ) -> Examined:
     _check_one_place(settled)
     prepared = prepared or [prepare(each.recording, each.excluded) for each in settled]
+    for (one, first), (other, second) in combinations(zip(settled, prepared, strict=True), 2):
+        turned = one.accounts[0].current_direction != other.accounts[0].current_direction
+        if turned and np.array_equal(first.windows, second.windows):
+            raise InputError(
+                f"{one.recording.name} and {other.recording.name} are the same frames, and so not "
+                "two directions of the coil.\nName the recording with the coil turned."
+            )
     usual = usual_diffusivity(model, settled[0])
     lattice = lattice_for(settled[0], prepared[0], usual)
     surveys = [_surveyed(*pair, usual, lattice) for pair in zip(settled, prepared, strict=True)]

@@ -254,7 +254,11 @@ class Coverage:
         else:
             turned = "Every direction is covered."
         speed = " No texture confirms the speed, and a wrong one hides faint cracks."
-        return f"{turned} Buried cracks are not covered.{speed * (self.speed_checked is False)}"
+        ends = " What did not cross the whole view, at each end of the scan, is not inspected."
+        return (
+            f"{turned} Buried cracks are not covered, and nor is a view that is out of focus."
+            f"{ends * bool(self.scanned_mm)}{speed * (self.speed_checked is False)}"
+        )
 
     @property
     def message(self) -> str:
@@ -263,7 +267,7 @@ class Coverage:
         return (
             f"Covered: {self.share:.0%} of {self.whole} ({self.area_mm2:.0f} mm²), for cracks that "
             f"are open at least {self.smallest_depth_mm:g} mm deep and {self.smallest_length_mm:g} "
-            f"mm long, if the camera is in focus. {self.limits}"
+            f"mm long. {self.limits}"
         ) + f" {self.gaps_in_words}" * bool(self.gaps_mm)
 
 

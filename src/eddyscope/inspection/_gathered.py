@@ -12,7 +12,6 @@ from eddyscope.core._simulation import Notice
 from eddyscope.inspection import _warnings
 from eddyscope.inspection._claims import Along, Tally
 from eddyscope.inspection._examine import Examined
-from eddyscope.inspection._fields import deepest_of
 from eddyscope.inspection._findings import Indication
 from eddyscope.inspection.detection._survey import Survey
 from eddyscope.inspection.preprocessing._prepare import Prepared
@@ -58,7 +57,6 @@ def found_in(
     """The lone cracks, the cracks of each field, the source, and why a crack is not refined."""
     cracks, rows = place.judgement.cracks, place.judgement.rows
     cracks, fits, notices = _refined(cracks) if refine else (cracks, {}, [])
-    deepest = [row[deepest_of([crack.indication for crack in row])] for row in rows]
     drawn = cracks[:MOST_DETAILS]
     sections, source = sources_of(drawn, place.settled[0].recording.in_counts)
 
@@ -72,10 +70,7 @@ def found_in(
             Found(c.indication, detail(c, n) if n < len(drawn) else None)
             for n, c in enumerate(cracks)
         ],
-        [
-            [Found(crack.indication, detail(crack) if crack is deep else None) for crack in row]
-            for row, deep in zip(rows, deepest, strict=True)
-        ],
+        [[Found(crack.indication, detail(crack)) for crack in row] for row in rows],
         source,
         notices,
     )
@@ -141,6 +136,7 @@ def described(
         "pixel_mm": recording.pixel_size and round(recording.pixel_size / MM, 6),
         "frequency_khz": recording.frequency and recording.frequency / 1e3,
         "current_direction_deg": current_of(settled),
+        "material": known.material,
         "region": known.region and str(known.region),
         "masks": [*map(str, known.masks or ())],
         "left_out_share": round(float(settled.excluded.mean()), 3),

@@ -26,7 +26,7 @@ from eddyscope.inspection.preprocessing._settle import (
     particulars_of,
     settle,
 )
-from eddyscope.inspection.scanning._motion import velocity_of
+from eddyscope.inspection.scanning._motion import motion_of
 from eddyscope.inspection.sizing._model import InspectionModel, load_inspection_model
 from eddyscope.jobs._reading import read_isolated
 
@@ -103,15 +103,15 @@ def inspect_place(
 
 def _gathered(model: InspectionModel, settled: Sequence[Settled], refine: bool) -> Gathered:
     for each in settled:
-        velocity = velocity_of(each.recording, each.excluded)
-        if velocity is None and each.known.speed_mm_s is None:
+        motion = motion_of(each.recording, each.excluded)
+        if motion is None and each.known.speed_mm_s is None:
             continue
         if len(settled) > 1:
             raise InputError(
                 f"{each.recording.name} is a scan, and scans cannot be combined.\n"
                 "Leave out --combine."
             )
-        return inspect_scan(model, each, velocity, refine=refine)
+        return inspect_scan(model, each, motion, refine=refine)
     return inspect_still(model, settled, refine=refine)
 
 

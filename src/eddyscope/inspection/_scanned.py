@@ -15,9 +15,10 @@ from eddyscope.inspection._examine import examined, usual_diffusivity
 from eddyscope.inspection._findings import Indication
 from eddyscope.inspection._gathered import Found, Gathered, described, found_in, warnings_of
 from eddyscope.inspection.detection._rows import FEWEST_IN_A_ROW, UNEVEN
-from eddyscope.inspection.preprocessing._course import Array, Mask
+from eddyscope.inspection.preprocessing._course import Mask
 from eddyscope.inspection.preprocessing._settle import Settled
 from eddyscope.inspection.report._stitching import Stitching
+from eddyscope.inspection.scanning._motion import Motion
 from eddyscope.inspection.scanning._passage import passage_of
 from eddyscope.inspection.scanning._stretches import Scan, Stretch
 from eddyscope.inspection.sizing._model import InspectionModel
@@ -27,9 +28,9 @@ _RECENT = 20  # cracks, among which such a one is
 
 
 def inspect_scan(
-    model: InspectionModel, settled: Settled, velocity: Array | None, *, refine: bool
+    model: InspectionModel, settled: Settled, motion: Motion | None, *, refine: bool
 ) -> Gathered:
-    passage = passage_of(settled, velocity)
+    passage = passage_of(settled, motion)
     scan = Scan(passage, usual_diffusivity(model, settled))
     whole = _turned(settled, scan)
     assert whole.camera is not None
@@ -86,11 +87,9 @@ def _along(shows: Mask, camera: Camera, scan: Scan) -> Along:
         low, high = camera.position(0, np.array([first, stop]) - 0.5)[:, 0] / MM
         return round(float(low), 1), round(float(high), 1)
 
-    seen = np.flatnonzero(shows | ~shows.any())
     runs = [run for [run] in scipy.ndimage.find_objects(scipy.ndimage.label(~shows)[0])]
-    inner = [run for run in runs if seen[0] < run.start and run.stop <= seen[-1]]
-    gaps = tuple(span(run.start, run.stop) for run in inner if run.stop - run.start > scan.reach)
-    return Along(span(seen[0], seen[-1] + 1), gaps, scan.passage.checked)
+    gaps = tuple(span(run.start, run.stop) for run in runs if run.stop - run.start > scan.reach)
+    return Along(span(0, len(shows)), gaps, scan.passage.checked)
 
 
 def _turned(settled: Settled, scan: Scan) -> Settled:

@@ -63,7 +63,7 @@ def of_the_view(seen: Survey, prepared: Sequence[Prepared]) -> Iterator[Notice]:
             f"The coil warms up in view, and covers {_percent(take.coil.mean())} of it. No crack "
             "can be found there.",
         )
-    if dead := max(int(each.mended.sum()) for each in prepared):
+    if dead := max(int(each.mended.sum()) * (not each.scanned) for each in prepared):
         yield Notice(
             "dead_pixels",
             f"Pixels that showed no heating were filled from their neighbours: {dead}.",

@@ -34,7 +34,8 @@ class Contrast:
     """In degrees of lead."""
 
     angle: Images  # against the steel around
-    noise: Images  # the camera's share of that
+    bright: Images  # the logarithm of the rise, against the same steel
+    noise: Images  # the camera's share of the angle
     threshold: Images
     line: Images  # the greatest mean of the angle along a short line
     line_threshold: Images
@@ -65,7 +66,8 @@ def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
     line_noise *= max(np.quantile(np.abs(stripes[:, seen]), 0.68, axis=1).max(), 1)
     unsteady = _IN_FLICKER * phase.flicker
     coil, cold = _left_of_the_coil(phase, angle, hidden, reach)
-    marks = left_of_marks(angle, phase.level, course.logs, sharpened, reach) * ~cold
+    bright = sharpened(np.log(phase.level))
+    marks = left_of_marks(angle, bright, course.logs, sharpened, reach) * ~cold
     other = np.sqrt(unsteady**2 + coil**2 + marks**2)
 
     least = dilution(reach)
@@ -83,6 +85,7 @@ def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
     widely *= ~grown(hidden, 1.8 * reach)
     return Contrast(
         angle=angle,
+        bright=bright,
         noise=noise,
         threshold=np.maximum(usual, np.hypot(_IN_NOISE * noise, other)),
         line=lines.max(axis=0) * ~hidden,

@@ -9,7 +9,7 @@ from eddyscope.inspection.preprocessing._course import Images, grown
 ASPECT = 7.5  # of that crack: its length over its depth
 
 _DEPTHS = np.geomspace(0.06, 1.2, 40)  # in diffusion lengths. Deeper cracks show no better.
-_IN_A_FIELD = 0.4  # whose cracks were all looked at, and among which a shallower one is lost
+_IN_A_FIELD = 0.2  # whose cracks were all looked at, and among which a shallower one is lost
 _SKINS_DEEP = 1.5
 _RIM = 0.2  # diffusion lengths beside what is hidden or out of the frame
 

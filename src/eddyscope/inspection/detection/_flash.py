@@ -32,6 +32,7 @@ def after_a_flash(prepared: Prepared, lattice: Lattice, hidden: Mask) -> Contras
         angle=angle * ~hidden,
         noise=np.maximum(noise, 1e-3),
         threshold=threshold,
+        bright=np.zeros_like(angle),
         line=np.zeros_like(angle),
         line_threshold=threshold,
         marks=np.zeros_like(hidden),

@@ -13,14 +13,14 @@ _SAFETY, _MOST_DEG = 1.8, 5.0
 
 
 def left_of_marks(
-    angle: Images, level: Images, logs: Images, sharpened: Sharpening, reach: float
+    angle: Images, bright: Images, logs: Images, sharpened: Sharpening, reach: float
 ) -> Images:
     """How much of the contrast a coat may explain.
 
     Paint is brighter than steel and lags it, with one outline in both. Most cracks are bright where
     they lead. The wedge over a deep one is bright and lags too, but by more than a short delay.
     """
-    bright, width = sharpened(np.log(level)), max(0.3 * reach, 1.2)
+    width = max(0.3 * reach, 1.2)
     both, angles, brights = smooth(np.array([angle * bright, angle**2, bright**2]), width)
     lag = -both / np.maximum(brights, 1e-12)
     like = (-both > _ALIKE * np.sqrt(angles * brights)) & (brights > _FAINTEST**2)

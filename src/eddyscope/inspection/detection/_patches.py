@@ -16,6 +16,7 @@ Pixels = NDArray[np.intp]
 _EIGHT = np.ones((3, 3))
 _OUTLINE = 0.45  # of the threshold: how faint an indication's edge may be
 _IN_A_LINE = 1.5  # times a line's threshold, which stands for that of its pixels
+_STEP = 0.03  # of the rise
 _SUSPECT = 0.86  # of either threshold
 # In diffusion lengths.
 _GAP = 1.3  # patches nearer to each other than this are one
@@ -132,13 +133,21 @@ def _one_crack(first: Patch, second: Patch, contrast: Contrast) -> bool:
     line = np.linspace(start, end, math.ceil(gap) + 5)
     line = line[len(line) // 5 : -(len(line) // 5)]
     points = line[:, None] + np.outer(np.linspace(-0.4, 0.4, 9) * reach, across)
-    angle, threshold, hidden = (
+    angle, bright, threshold, hidden = (
         scipy.ndimage.map_coordinates(image, points.T, order=1, mode="nearest")
-        for image in (contrast.angle, contrast.threshold, contrast.hidden.astype(np.float32))
+        for image in (
+            contrast.angle,
+            contrast.bright,
+            contrast.threshold,
+            contrast.hidden.astype(np.float32),
+        )
     )
     weights = (hidden < 0.5) / threshold**2
     blind = np.mean((hidden > 0.5) | (threshold > 0.7 * min(first.contrast, second.contrast)))
     if blind > 0.6 and gap < _LONGEST_BRIDGE * reach / 3:
+        return True
+    # The middle of a deep crack has little contrast, but the rise steps across it all the way.
+    if np.quantile([bright, -bright], 0.2, axis=-1).max() > _STEP:
         return True
     faint = angle.clip(-0.6 * threshold, 0.6 * threshold)  # another crack on the way is no line
     mean = (faint * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)

@@ -24,10 +24,14 @@ FEWEST_IN_A_ROW = 4
 _FINEST, _FINEST_PX = 0.04, 0.75
 _ALONG, _ALONG_PX = 0.3, 1.2
 _SHORTEST, _SHORTEST_PX = 0.8, 4
-_LEAST_DEG, _MOST_FOR_TEXTURE_DEG = 0.22, 0.8
+_LEAST_DEG, _MOST_FOR_TEXTURE_DEG = 0.05, 0.8
+# Mottling makes short ridges at uneven gaps. So the height that a row needs falls with its cracks'
+# length in gaps or diffusion lengths, and grows with the scatter of its gaps.
+_NEEDED_DEG, _PER_SCATTER = ((1, 2, 3.5, 6), (1.2, 0.6, 0.25, 0.04)), 8
 _IN_NOISE, _IN_FLICKER, _IN_TEXTURE = 4.5, 0.5, 4.0
 _FAINTER = 0.22  # a ridge that is fainter than this share of the next one is no crack
 _HOLLOW, _ROUND = 0.12, 0.4  # of a ridge's height
+_OUTDOING, _MOST_FANNED = 1.9, 0.04  # the second is in radians
 UNEVEN = 2.7  # times the usual gap, which parts two rows
 _TIPS = 0.06  # of a crack, by which its hot tips may lie past its ridge
 _MOST_DIRECTIONS = 3
@@ -104,7 +108,7 @@ def _directions(phase: Phase, usable: Mask, width: float, reach: float) -> list[
     ridges = (dd - rr + 2j * dr) * np.minimum(dd + rr, 0) * usable
     parts = smooth(np.array([ridges.real, ridges.imag, np.abs(ridges)]), max(0.5 * reach, 2))
     doubled, clear = np.arctan2(parts[1], parts[0]), np.hypot(*parts[:2]) > 0.6 * parts[2]
-    least = np.maximum(0.2 * phase.noise / width, _LEAST_DEG / 4) / width**2
+    least = np.maximum(0.2 * phase.noise / width, _LEAST_DEG / 2) / width**2
     clear &= usable & (parts[2] > least**2)
     angles = list[float]()
     while len(angles) < _MOST_DIRECTIONS and clear.sum() > 2 * reach**2:
@@ -151,6 +155,7 @@ class _Turned:
         stripes = np.abs(_bent(turned(phase.null), widths, 0) / self.noise)[seen]
         self.noise *= max(np.quantile(stripes, 0.68), 1)
         self.along = _bent(lead, (along / self.steps[0], width), 1)
+        self.along -= scipy.ndimage.gaussian_filter1d(self.along, 2 * along, axis=1)  # the coil's
         texture = np.quantile(np.abs(self.along[seen]), 0.25) / 0.32
         least = np.clip(_IN_TEXTURE * texture, _LEAST_DEG, _MOST_FOR_TEXTURE_DEG)
         self.threshold = np.maximum(
@@ -214,12 +219,22 @@ def _rows(turned: _Turned, widest: float) -> Iterator[Row]:
 
 
 def _prevails(ridges: list[_Ridge], turned: _Turned) -> bool:
-    """Whether they outdo what crosses them. The beads along one crack do not."""
+    """Whether they are parallel, and outdo what crosses them. The beads along one crack do not."""
     inner = np.array([np.linspace(r.ends[0], r.ends[1], 13)[2:-2] for r in ridges])
     places = np.linspace(inner[:-1], inner[1:], 5).reshape(-1, 2).T
     crossing = np.abs(scipy.ndimage.map_coordinates(turned.along, places, order=1))
     height = np.median([ridge.height for ridge in ridges])
-    return bool(height > max(np.quantile(crossing, 0.9), 2 * _LEAST_DEG))
+    gaps = np.diff([ridge.ends[:, 0].mean() for ridge in ridges]) * turned.steps[0]
+    length = np.median([np.ptp(ridge.ends[:, 1]) for ridge in ridges])
+    slopes = [
+        across / along
+        for across, along in (np.diff(r.ends, axis=0)[0] * turned.steps for r in ridges)
+    ]
+    if np.median(np.abs(slopes - np.median(slopes))) > _MOST_FANNED + 0.5 / length:
+        return False
+    needed = np.interp(length / max(turned.reach, 0.6 * gaps.mean()), *_NEEDED_DEG)
+    needed *= 1 + _PER_SCATTER * (gaps.std() / gaps.mean()) ** 2
+    return bool(height > max(_OUTDOING * np.quantile(crossing, 0.9), needed))
 
 
 def _whole(ridges: list[_Ridge], turned: _Turned) -> list[_Ridge]:

@@ -110,8 +110,8 @@ def survey(take: Take, fine: Take | None = None) -> Survey:
 
 
 def _long(mask: Mask, reach: float) -> Mask:
-    """Its parts that are a diffusion length or more across, as no hot spot is."""
-    labels = scipy.ndimage.label(mask, np.ones((3, 3)))[0]
+    """Its parts that run on for over a diffusion length, in pieces or whole, as no spot does."""
+    labels = scipy.ndimage.label(grown(mask, 0.4 * reach))[0] * mask
     sizes = [
         math.hypot(*(s.stop - s.start for s in box)) for box in scipy.ndimage.find_objects(labels)
     ]

@@ -45,6 +45,7 @@ class Prepared:
     hidden: Mask  # areas that show no heating, such as the coil's shadow
     unseen: Mask  # those of them that were left out, and so are no edge of the part
     scanned: bool = False  # whether its columns are places that passed the coil one by one
+    wobbles: bool = False  # whether the speed of that scan is not steady
     dropped: int = 0  # frames that were blank, repeated, or missing without a trace in the times
 
     @property

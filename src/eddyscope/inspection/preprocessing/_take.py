@@ -54,6 +54,7 @@ class Take:
     vibration: float = 0.0  # of a frame, as a deviation
     skin: float = 0.0  # in diffusion lengths, as the rise shows it
     unsteady: float = 0.0  # the share of the mean rise that no steady pulse explains
+    wobbles: bool = False  # whether the speed of a scan is not steady
     late: bool = False  # whether the heating began before the first frame
     notices: tuple[Notice, ...] = ()  # from reading the file, and from its settings
 
@@ -121,6 +122,7 @@ def take_of(settled: Settled, prepared: Prepared, diffusivity: float, lattice: L
         dark=course.hidden & ~grown(~wanted, 3 * bool(prepared.unseen.any())),
         wanted=wanted,
         coil=coil,
+        wobbles=prepared.wobbles,
         vanishing=None if prepared.vanishing is None else lattice.means(prepared.vanishing),
         vibration=prepared.vibration / lattice.step,
         skin=prepared.excitation.skin * math.sqrt(prepared.pulse / prepared.standard_pulse),

@@ -18,6 +18,7 @@ Numbers = NDArray[np.intp]
 FEWEST_FRAMES = 8
 _SAMPLED_PIXELS = 8192
 _FILL = 1e12
+_FEW = 0.001  # of the pixels: fewer than one row of a camera has
 
 
 class Timing(NamedTuple):
@@ -95,14 +96,16 @@ def timing_of(recording: Recording, times: Array, excluded: Mask) -> Timing:
 
 
 def _spoiled(some: Images) -> Mask:
-    """Frames of which a tenth or more is missing, or leaps past all the heating and comes back."""
-    missing = (~real(some)).mean(axis=1)
-    ends = np.quantile(np.where(real(some), some, np.median(some[real(some)])), [0.1, 0.9], axis=1)
+    """Frames in which some pixels go missing, drop, or leap past all the heating and come back."""
+    missing, values = (~real(some)).mean(axis=1), np.where(real(some), some, np.nan).astype("f4")
+    values = np.nan_to_num(values - np.median(values[:: len(values) // 7 + 1], axis=0))
+    ends = np.quantile(values, [_FEW, 1 - _FEW], axis=1)
     usual = scipy.ndimage.median_filter(ends, (1, 7), mode="mirror")
     span, padded = np.ptp(usual), np.pad(usual, [(0, 0), (3, 3)], mode="edge")
-    leaps = (np.abs(ends - usual) > span) & (np.abs(padded[:, 6:] - padded[:, :-6]) < 0.9 * span)
-    leaps |= ends < usual - span  # which no flash does
-    spoiled = leaps.any(axis=0) | (missing > np.median(missing) + 0.1)
+    leaps = (ends > usual + span) & (np.abs(padded[:, 6:] - padded[:, :-6]) < 0.9 * span)
+    spoiled = (leaps | (ends < usual - 0.7 * span)).any(axis=0) | (
+        missing > np.median(missing) + 0.1
+    )
     return np.asarray(spoiled & (spoiled.mean() < 0.2))  # or else there is no heating to leap past
 
 

@@ -51,6 +51,7 @@ class Part:
 @dataclass(frozen=True, kw_only=True)
 class Contents:
     files: str
+    subject: str  # the part and the place, where they are stated
     verdict: str
     result: str
     decision: str | None

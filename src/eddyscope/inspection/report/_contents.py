@@ -45,6 +45,7 @@ def contents_of(inspection: Inspection, views: Views) -> Contents:
         parts.append(Part("Processed images", [Figures(processed, 3), Words(remark, "small")]))
     return Contents(
         files=" + ".join(entry["file"] for entry in inspection.inputs),
+        subject=", ".join(filter(None, [stated["part"], stated["place"]])),
         verdict=inspection.verdict,
         result=inspection.result,
         decision=inspection.decision,

@@ -69,6 +69,7 @@ def _recording(entry: Mapping[str, Any]) -> list[Sequence[Cell]]:
     )
     steel = "A diffusivity of {:.3g} to {:.3g} mm²/s, so that heat spreads {:.3g} to {:.3g} mm"
     steel = steel.format(*entry["diffusivity_mm2_s"], *entry["diffusion_length_mm"])
+    steel = f"{entry['material']}. " * bool(entry["material"]) + steel
     digest = f"SHA-256 {entry['sha256']}" if "sha256" in entry else ""
     areas = [f"The region is {entry['region']}."] * bool(entry["region"])
     areas += [f"{mask} is masked." for mask in entry["masks"]]

@@ -16,11 +16,13 @@ from eddyscope.inspection.preprocessing._course import Array, Images, Mask, fill
 from eddyscope.inspection.preprocessing._lattice import binned
 from eddyscope.inspection.preprocessing._settle import Settled, contradiction
 from eddyscope.inspection.preprocessing._timing import Numbers, real, some_pixels
+from eddyscope.inspection.scanning._motion import Motion, wobbles_of
 
 _SAMPLED = 21  # frames, whose median is the pattern that stands still in the view
 _LONGEST_SIDE = 400  # pixels, to which frames are binned
 _HEATED = 0.6  # of that pattern, in a frame that counts
 _AS_STATED, _SAME_SPEED = 0.007, 0.03
+_LOOSE = 0.04  # more, where cracks alone show the speed
 _JUMP = 0.06  # of the pattern's range, in one pixel: the outline of something in front
 
 
@@ -40,8 +42,10 @@ class Passage:
     faulty: Mask  # the camera's pixels that are dead
     excluded: Mask
     pattern: Images  # of the camera's pixels, in a steady scan
+    samples: Images  # some of the frames
     numbers: Numbers  # of the frames in which the coil heats
     unsteady: float  # a deviation of its power, as a share
+    wobbles: Array  # pairs of times, from the first frame, between which the speed is not steady
     ceiling: float  # where the camera's range ends, if it is reached
     notices: tuple[Notice, ...]
 
@@ -94,7 +98,10 @@ class Passage:
         pattern, shape = self.turned(self.pattern), np.array(self.camera.shape) // self.step
         outside = np.any((self._places < -0.5) | (self._places > shape[:, None, None] - 0.5), 0)
         outside |= self.turned(self.excluded.astype("f4")) > 0.1
-        steps = np.abs(np.diff(pattern, axis=1, prepend=pattern[:, :1])) * ~outside
+        # Its outline is in every frame, and that of a crack is not.
+        frames = np.array([*map(self.frame, self.samples)])
+        steps = np.diff(frames, axis=2, prepend=frames[..., :1])
+        steps = np.quantile([steps, -steps], 0.15, axis=1).max(axis=0).clip(0) * ~outside
         usual = scipy.ndimage.median_filter(steps, (1, 11))
         jumps = (steps > _JUMP * np.ptp(pattern[~outside]) + 2 * usual) & ~outside
         between = (np.cumsum(jumps, axis=1) > 0) & (np.cumsum(jumps[:, ::-1], axis=1)[:, ::-1] > 0)
@@ -106,8 +113,7 @@ class Passage:
         return np.isin(np.arange(len(order)), order[: best + 1]), free[best]
 
 
-def passage_of(settled: Settled, velocity: Array | None) -> Passage:
-    """`velocity` is that of the texture, in the camera's (rows, columns) a second."""
+def passage_of(settled: Settled, motion: Motion | None) -> Passage:
     recording, camera, known = settled.recording, settled.camera, settled.known
     if camera is None:
         raise InputError(
@@ -127,13 +133,14 @@ def passage_of(settled: Settled, velocity: Array | None) -> Passage:
     numbers, unsteady = _heated(recording, pattern, ~(faulty | settled.excluded))
 
     speed, conflicts = known.speed_mm_s and known.speed_mm_s * MM, []
-    if velocity is not None:
+    if motion is not None:
+        velocity, loose = motion.velocity, _LOOSE * (not motion.exact)
         middle = np.array(camera.shape) / 2
         x, y = np.diff(camera.position(*np.transpose([middle, middle + 1e-3 * velocity])), axis=0)[
             0
         ]
         direction, seen = math.atan2(y, x), 1e3 * math.hypot(x, y)
-        if speed and abs(seen / speed - 1) > _SAME_SPEED:
+        if speed and abs(seen / speed - 1) > _SAME_SPEED + loose:
             conflicts.append(
                 f"speed_mm_s was given as {speed / MM:.4g}, and the frames show {seen / MM:.4g}"
             )
@@ -144,7 +151,7 @@ def passage_of(settled: Settled, velocity: Array | None) -> Passage:
                 f"scan_direction_deg was given as {stated:g}, and the frames show "
                 f"{math.degrees(direction) % 360:.0f}"
             )
-        speed = speed if speed and abs(seen / speed - 1) < _AS_STATED else seen
+        speed = speed if speed and abs(seen / speed - 1) < _AS_STATED + loose else seen
     else:
         direction = _direction(pattern, settled, camera)
     assert speed is not None
@@ -158,12 +165,16 @@ def passage_of(settled: Settled, velocity: Array | None) -> Passage:
         speed=speed,
         direction=_squared(direction),
         from_texture=not known.speed_mm_s or speed != known.speed_mm_s * MM,
-        checked=velocity is not None,
+        checked=motion is not None,
         faulty=faulty,
         excluded=settled.excluded,
         pattern=pattern,
+        samples=some[::2],
         numbers=numbers,
         unsteady=unsteady,
+        wobbles=wobbles_of(recording, settled.excluded, motion.velocity)
+        if motion and motion.exact
+        else np.empty((0, 2)),
         ceiling=top if clipped else math.inf,
         notices=tuple(contradiction([words], outcome) for words in conflicts),
     )

@@ -29,7 +29,7 @@ _CORE, _MARGIN = (
 _MOST_VALUES = 24_000_000
 _MOST_UNSTEADY = 0.2
 _FEWEST_TO_REGISTER, _FAINTEST_TEXTURE = 200, 0.002  # pixels, and a slope in one
-_MOST_MISSING = 0.12  # of a place's moments
+_MOST_MENDED, _MOST_MISSING = 0.06, 0.2  # of a place's moments, to size it and to see it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,13 +47,14 @@ class Scan:
         assert recording.times is not None
         self.passage, pace = passage, passage.speed / passage.pixel_size
         self._shifts = (recording.times[passage.numbers] - recording.times[0]) * pace
+        self._wobbles = passage.wobbles * pace
         inside = np.flatnonzero(columns) if columns.any() else np.zeros(1, int)
         self._entry, span = int(inside[-1]), int(np.ptp(inside))
         between = pace * float(np.median(np.diff(recording.times)))
         self._apart = between * math.ceil(span / between / _MOST_MOMENTS or 1)
         at = self._entry - self._apart * np.arange(1, int(span / self._apart))
         blocked = np.abs(at[:, None] - np.flatnonzero(~columns)) < self._apart
-        self._shown, self._times = ~blocked.any(axis=1), (self._entry - at) / pace
+        self._shown, self._times = np.asarray(~blocked.any(axis=1)), (self._entry - at) / pace
         self.start = math.ceil(min(self._shifts[:1], default=0) + self._entry)
         self.length = int(self._shifts.max(initial=0)) + self._entry - span - self.start
         self._check(span * passage.pixel_size)
@@ -108,11 +109,13 @@ class Scan:
         for number in range(count):
             low, high = (self.length * n // count for n in (number, number + 1))
             first, last = max(low - margin, 0), min(high + margin, self.length)
-            prepared = self._prepared(*self._rebuilt(self.start + first, last - first))
+            began, ended = (self.start + first - self._entry, self.start + last)
+            wobbles = any(end > began and start < ended for start, end in self._wobbles)
+            prepared = self._prepared(*self._rebuilt(self.start + first, last - first), wobbles)
             yield Stretch(prepared=prepared, first=first, core=slice(low - first, high - first))
 
-    def _rebuilt(self, first: int, count: int) -> tuple[Images, Mask]:
-        """Shape (moments, rows, places), and the places of which too many frames are missing."""
+    def _rebuilt(self, first: int, count: int) -> tuple[Images, Array]:
+        """Shape (moments, rows, places), and the share of each place's moments that is missing."""
         moments, passage = len(self._times), self.passage
         sums = np.zeros((moments + 2, count, len(self.rows)), np.float32)
         weights, low = (
@@ -130,25 +133,23 @@ class Scan:
                 sums[moment, places] += values * share[:, None].astype("f4")
                 weights[moment, places] += share
         means, weights = sums[1:-1] / np.maximum(weights[1:-1, :, None], 1e-6), weights[1:-1]
-        missing = weights < 0.8 * np.median(weights)
-        for place in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
-            known = np.flatnonzero(~missing[:, place])
+        missing = (weights < 0.8 * np.median(weights)) & self._shown[:, None]
+        for place in np.flatnonzero(missing.any(axis=0) & ~missing[self._shown].all(axis=0)):
+            known = np.flatnonzero(~missing[:, place] & self._shown)
             shares = [np.interp(np.arange(moments), known, one) for one in np.eye(len(known))]
             means[:, place] = np.transpose(shares) @ means[known, place]
         means += self._course[:, None]
-        return np.asarray(means[self._shown].transpose(0, 2, 1), np.float32), missing.mean(
-            axis=0
-        ) > _MOST_MISSING
+        return np.asarray(means[self._shown].transpose(0, 2, 1), np.float32), missing.mean(axis=0)
 
-    def _prepared(self, frames: Images, missing: Mask) -> Prepared:
+    def _prepared(self, frames: Images, missing: Array, wobbles: bool) -> Prepared:
         heating, unsteady = self._heating, self.passage.unsteady
         rise, times = frames - frames[0], self._times[self._shown] - heating.switches[0]
-        unseen = ~self.rows[:, None] | missing
+        unseen = ~self.rows[:, None] | (missing > _MOST_MISSING)
         windows = np.einsum("rwt,trp->wrp", heating.summings, rise, optimize=True)
         windows *= ~unseen & heating.heated[:, None]
         hidden = dead_and_unheated(windows[2:5], unseen)[1] | unseen
         # Neighbouring moments share frames, and so their noise.
-        noise, vibration = unsteadiness(rise[::2], ~hidden)
+        noise, _ = unsteadiness(rise[::2], ~hidden)
         return Prepared(
             rise=rise,
             times=times,
@@ -159,8 +160,8 @@ class Scan:
             standard_pulse=heating.pulse,
             windows=_registered(windows, ~hidden, self.reach),
             noise=noise * math.sqrt(1.5),
-            vibration=vibration,
-            mended=np.zeros_like(hidden),
+            wobbles=wobbles,
+            mended=(missing > _MOST_MENDED) & ~hidden,
             clipped=frames.max(axis=0) > self.passage.ceiling - 2 * noise,
             hidden=hidden,
             unseen=unseen,

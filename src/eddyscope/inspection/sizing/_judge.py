@@ -71,7 +71,7 @@ def judge(model: InspectionModel, surveys: Sequence[Survey]) -> Judgement:
         _Shown(seen, patch, why)
         for seen, why in pairs
         for patch in seen.patches
-        if seen.rows or taken[*patch.pixels.T].mean() < 0.8 or _crosses(patch, rows, reach)
+        if seen.rows or taken[*patch.pixels.T].mean() < 0.8 or not _is_a_trace_of(rows, patch)
     ]
     faint = [_Shown(seen, patch, why) for seen, why in pairs for patch in seen.suspects]
     called: Mask = grown(np.any([seen.taken for seen in surveys], axis=0), reach)
@@ -116,11 +116,10 @@ def _with_row(rows: list[list[Judged]], cracks: list[Judged], spacing: float) ->
     return [*rows, cracks]
 
 
-def _crosses(patch: Patch, rows: Sequence[list[Judged]], reach: float) -> bool:
-    """Whether it is one line, and no crack of these rows."""
-    turns = [_turn_deg(patch.trace, row[0].patch.trace) for row in rows]
-    long = math.dist(*patch.trace) > _HAS_A_DIRECTION * reach
-    return long and patch.breadth < _BROAD and min(turns) > _CROSSING_DEG
+def _is_a_trace_of(rows: Sequence[list[Judged]], patch: Patch) -> bool:
+    """Whether it is only what another recording makes of a field: broad, and fainter than that."""
+    usual = np.median([crack.patch.contrast for row in rows for crack in row])
+    return bool(patch.breadth > 2 * _BROAD and patch.contrast < usual)
 
 
 def _grouped(shown: Sequence[_Shown]) -> list[list[_Shown]]:

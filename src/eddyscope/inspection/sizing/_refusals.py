@@ -203,7 +203,8 @@ def _unsteady_power(case: Case) -> str | None:
         return None
     return (
         "The steel does not heat as it would under a steady power that is switched on and off at "
-        "once. Turn off the generator's soft start, or heat for ten times as long as it lasts."
+        "once. Turn off the generator's soft start, or heat for ten times as long as it lasts. "
+        "If it is a scan, pass --speed-mm-s."
     )
 
 
@@ -236,6 +237,12 @@ def _vibration(case: Case) -> str | None:
 
 def _motion(case: Case) -> str | None:
     course, left = case.take.course, case.take.vanishing
+    if case.take.wobbles:
+        return (
+            "The speed of the scan is not steady, or frames are missing that the times do not "
+            "show. That makes false indications, and hides true ones. Drive the part steadily, "
+            "and store each frame's time."
+        )
     if left is None:
         return None
     by_shaking = 20 * case.take.vibration / course.reach / math.sqrt(course.frames_in_pulse)
@@ -298,7 +305,7 @@ def _dead_pixels(case: Case) -> str | None:
     most = max(_MOST_MENDED * len(case.reading.patch.pixels), _FEW_MENDED)
     if case.on_it(case.take.mended) <= most:
         return None
-    return "Too many of its pixels are dead. Move the camera, and record it again."
+    return "Too many of its pixels are dead or, in a scan, lack frames. Record it again."
 
 
 def _edge(case: Case) -> str | None:

@@ -72,6 +72,7 @@
 
 #block(breakable: false, above: 16pt, {
   heading[Signature]
+  par(strong(if report.subject == "" { report.files } else { report.subject }))
   par(report.verdict + if report.decision != none { ". Decision: " + report.decision } + ".")
   if report.decision != none { par(report.decision_message) }
   grid(
