@@ -50,8 +50,8 @@ def bench(inclined, examples, tmp_path, monkeypatch):
     [recording] = record(inclined)
     write_recording(recording, "run1.h5")
     frames = np.moveaxis(recording.frames[:], 0, -1)
-    for name in ("run", "run2", "run3", "block1", "block2"):
-        scipy.io.savemat(f"{name}.mat", {"T": frames, "time": recording.times})
+    for number, name in enumerate(["run", "run2", "run3", "block1", "block2"]):
+        scipy.io.savemat(f"{name}.mat", {"T": frames * (1 + number / 1e3), "time": recording.times})
     tifffile.imwrite("hundredths.tif", (100 * recording.frames).astype(np.uint16))
     [depths] = [own for own in blocks("inspection.md", "text") if own.startswith("recording,")]
     Path("depths.csv").write_text(depths)

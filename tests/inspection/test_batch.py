@@ -73,6 +73,7 @@ def test_other_settings_move_the_report_and_the_check_aside(batch):
     assert {p.name for p in Path("out/run1").iterdir()} == {
         "findings.json",
         "report.html",
+        "thumbnail.png",
         "notes.txt",
     }
     assert not Path("out/notches.csv").exists()

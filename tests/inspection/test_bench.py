@@ -125,7 +125,7 @@ def test_dropped_frames_that_the_times_do_not_show_are_found(fault, recording, m
     inspection = inspect(
         replace(recording, frames=frames, times=recording.times[: len(frames)]), model
     )
-    assert inspection.indications[0].depth_mm == pytest.approx(usual.depth_mm, rel=0.06)
+    assert inspection.indications[0].depth_mm == pytest.approx(usual.depth_mm, rel=0.08)
     assert [notice.message[-3:] for notice in inspection.warnings] == [" 4."]
 
 

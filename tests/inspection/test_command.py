@@ -139,7 +139,7 @@ def test_someone_elses_table_is_not_replaced(run, file, tmp_path):
 def test_a_combined_place_takes_the_rigs_frequencies_in_turn_and_leaves_out_a_poor_recording(
     run, recording, usual, tmp_path
 ):
-    np.save(tmp_path / "a.npy", recording.frames[:16])
+    np.save(tmp_path / "a.npy", recording.frames.clip(max=310))
     np.save(tmp_path / "b.npy", recording.frames)
     text = "excitation.frequencies_khz = [300, 25]\ncamera = {fps = 50, pixel_mm = 0.5}"
     (rig := tmp_path / "rig.toml").write_text(text)

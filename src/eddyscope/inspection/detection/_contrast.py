@@ -19,6 +19,7 @@ THRESHOLD_DEG, LINE_THRESHOLD_DEG = 2.0, 0.65
 _FINE_PIXELS = 4.5  # to a diffusion length. Coarser ones dilute a crack, and texture as much.
 _IN_NOISE, _LINE_IN_NOISE = 6.0, 5.6
 _IN_FLICKER = 1.6
+_ALONG_AN_EDGE = 3.3  # times more for a line, since a whole edge shakes as one
 # Times the quietest quarter, which cracks do not reach even in a full view.
 _IN_TEXTURE, _LINE_IN_TEXTURE, _WIDE_IN_TEXTURE = 22.0, 22.0, 16.0
 _MOST_FOR_TEXTURE_DEG = 3.5
@@ -89,7 +90,12 @@ def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
         noise=noise,
         threshold=np.maximum(usual, np.hypot(_IN_NOISE * noise, other)),
         line=lines.max(axis=0) * ~hidden,
-        line_threshold=np.maximum(usual_line, np.hypot(_LINE_IN_NOISE * line_noise, other)),
+        line_threshold=np.maximum(
+            usual_line,
+            np.sqrt(
+                (_LINE_IN_NOISE * line_noise) ** 2 + other**2 + (_ALONG_AN_EDGE * unsteady) ** 2
+            ),
+        ),
         hidden=hidden,
         cold=cold,
         marks=(marks > usual_line) & ~hidden,

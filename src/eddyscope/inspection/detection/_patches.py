@@ -39,6 +39,7 @@ class Patch:
     contrast: float
     signal_to_noise: float
     blurred: bool = False  # whether it shows only against the wider background
+    faint: bool = False  # whether it shows only along a line
     breadth: float  # of its strong part across the trace, in diffusion lengths
     in_a_row: bool = False  # of a field, whose spacing is then its breadth
 
@@ -70,7 +71,7 @@ def find_patches(contrast: Contrast) -> tuple[list[Patch], list[Patch]]:
         clear = _clear_of(patches, contrast, _CLEAR_OF_RINGS)
         return _patches(replace(for_lines, angle=contrast.angle * clear), seeds & clear)
 
-    found = faint(lines > 1)
+    found = [replace(patch, faint=True) for patch in faint(lines > 1)]
     patches = _bridged(patches + found, contrast) if found else patches
     return patches, faint(np.maximum(lines, contrast.angle / contrast.threshold) > _SUSPECT)
 
@@ -104,6 +105,7 @@ def _bridged(patches: list[Patch], contrast: Contrast) -> list[Patch]:
         if (pair := next(pairs, None)) is None:
             break
         joined = _patch(np.vstack([patch.pixels for patch in pair]), contrast)
+        joined = replace(joined, faint=all(patch.faint for patch in pair))
         patches = [joined, *(p for p in patches if p is not pair[0] and p is not pair[1])]
     return patches
 

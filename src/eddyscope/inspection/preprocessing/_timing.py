@@ -102,10 +102,9 @@ def _spoiled(some: Images) -> Mask:
     ends = np.quantile(values, [_FEW, 1 - _FEW], axis=1)
     usual = scipy.ndimage.median_filter(ends, (1, 7), mode="mirror")
     span, padded = np.ptp(usual), np.pad(usual, [(0, 0), (3, 3)], mode="edge")
-    leaps = (ends > usual + span) & (np.abs(padded[:, 6:] - padded[:, :-6]) < 0.9 * span)
-    spoiled = (leaps | (ends < usual - 0.7 * span)).any(axis=0) | (
-        missing > np.median(missing) + 0.1
-    )
+    leaps = (ends > usual + span) & (np.abs(padded[:, 6:] - padded[:, :-6]) < 0.6 * span)
+    drops = ends < np.maximum(usual - span, usual.min() - 0.5 * span)  # which no flash does
+    spoiled = (leaps | drops).any(axis=0) | (missing > np.median(missing) + 0.1)
     return np.asarray(spoiled & (spoiled.mean() < 0.2))  # or else there is no heating to leap past
 
 

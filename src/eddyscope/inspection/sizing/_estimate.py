@@ -35,7 +35,7 @@ LEAST_SPREAD = 0.015  # of a diffusion length, which is 3% of a diffusivity
 # Of ferritic steels. The permeability is an effective one, and falls as the field rises.
 _ANY_CONDUCTIVITY, _ANY_PERMEABILITY = (1.2e6, 1.3e7), (20, 500)
 _PER_VIBRATION = 3.0  # in the logarithm of the depth, at 90%: measured on simulated shaking
-_IN_A_SCAN, _PER_GUESS = 0.35, 6.0  # the same, on simulated scans and lock-in
+_IN_A_SCAN, _PER_GUESS = 0.35, 9.0  # the same, on simulated scans and lock-in
 _LENGTHS = np.arange(len(MEASURES)) != DIP
 
 

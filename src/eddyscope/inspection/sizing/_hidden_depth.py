@@ -25,6 +25,7 @@ def may_be_deeper(estimate: Estimate, scope: Scope) -> NoUpperEnd | None:
     holding: dict[NoUpperEnd, bool] = {
         "touching": singles["touching"] > _MAYBE_TOUCHING,
         "branched": singles["branched"] > (0.5 if beyond else _MAYBE_BRANCHED),
+        "several": singles["cluster"] > 0.5,
         "beyond_reach": beyond,
         "tight": tight and depth > _TIGHT_REACH,
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-NoUpperEnd = Literal["touching", "branched", "tight", "beyond_reach"]
+NoUpperEnd = Literal["touching", "branched", "several", "tight", "beyond_reach"]
 
 # Where several hold, the first is stated.
 MESSAGES: dict[NoUpperEnd, str] = {
@@ -11,6 +11,8 @@ MESSAGES: dict[NoUpperEnd, str] = {
     "hidden below. Record it under a load that opens it, or check it with ultrasound.",
     "branched": "The crack may be branched, and a branch that dives under the trunk hardly shows. "
     "Check its depth by another method, such as ultrasound.",
+    "several": "It seems to be several cracks, and a deep one can hide behind a shallow one. Check "
+    "its depth by another method, such as ultrasound.",
     "tight": "The crack seems so tight that heat crosses it, so more depth may be hidden. Record "
     "it under a load that opens it, or check it with ultrasound.",
     "beyond_reach": "The crack may be too deep for this pulse or for its own length, and a deeper "

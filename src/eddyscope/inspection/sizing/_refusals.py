@@ -36,6 +36,7 @@ _MOST_OFF_SQUARE_DEG = 64  # as estimated, which is about 10° short of the trut
 _SAME_PLACE = 0.6  # diffusion lengths
 _WIDEST_CONTRADICTION = 1.6  # in the diffusion length over the pixel
 _OTHER_PULSE = 1.45  # times that of the rig for which a model was built
+_LONG = 1.8  # diffusion lengths. An open crack so long is seldom faint, and a buried one is.
 _MAYBE_BURIED = 0.04  # buried cracks are rare in training, so even this probability stands out
 
 
@@ -388,7 +389,9 @@ def _along_the_current(case: Case) -> str | None:
 
 
 def _maybe_buried(case: Case) -> str | None:
-    if case.reading.plain.singles["buried"] < _MAYBE_BURIED:
+    patch, chance = case.reading.patch, case.reading.plain.singles["buried"]
+    long = math.dist(*patch.trace) > _LONG * case.take.course.reach
+    if chance < _MAYBE_BURIED and not (patch.faint and (long or chance > _MAYBE_BURIED / 4)):
         return None
     return (
         "It may be a crack of any depth under a thin skin of steel, as grinding can leave. Size it "
