@@ -19,7 +19,7 @@ THRESHOLD_DEG, LINE_THRESHOLD_DEG = 2.0, 0.65
 _FINE_PIXELS = 4.5  # to a diffusion length. Coarser ones dilute a crack, and texture as much.
 _IN_NOISE, _LINE_IN_NOISE = 6.0, 5.6
 _IN_FLICKER = 1.6
-_ALONG_AN_EDGE = 3.3  # times more for a line, since a whole edge shakes as one
+_ALONG_AN_EDGE = 2.5  # times more for a line, since a whole edge shakes as one
 # Times the quietest quarter, which cracks do not reach even in a full view.
 _IN_TEXTURE, _LINE_IN_TEXTURE, _WIDE_IN_TEXTURE = 22.0, 22.0, 16.0
 _MOST_FOR_TEXTURE_DEG = 3.5
@@ -69,6 +69,7 @@ def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
     coil, cold = _left_of_the_coil(phase, angle, hidden, reach)
     bright = sharpened(np.log(phase.level))
     marks = left_of_marks(angle, bright, course.logs, sharpened, reach) * ~cold
+    shaking = _ALONG_AN_EDGE * scipy.ndimage.maximum_filter(unsteady, 2 * round(0.4 * reach) + 1)
     other = np.sqrt(unsteady**2 + coil**2 + marks**2)
 
     least = dilution(reach)
@@ -92,9 +93,7 @@ def contrast_of(course: Course, cracked: Mask | None = None) -> Contrast:
         line=lines.max(axis=0) * ~hidden,
         line_threshold=np.maximum(
             usual_line,
-            np.sqrt(
-                (_LINE_IN_NOISE * line_noise) ** 2 + other**2 + (_ALONG_AN_EDGE * unsteady) ** 2
-            ),
+            np.sqrt((_LINE_IN_NOISE * line_noise) ** 2 + other**2 + shaking**2),
         ),
         hidden=hidden,
         cold=cold,

@@ -35,7 +35,10 @@ LEAST_SPREAD = 0.015  # of a diffusion length, which is 3% of a diffusivity
 # Of ferritic steels. The permeability is an effective one, and falls as the field rises.
 _ANY_CONDUCTIVITY, _ANY_PERMEABILITY = (1.2e6, 1.3e7), (20, 500)
 _PER_VIBRATION = 3.0  # in the logarithm of the depth, at 90%: measured on simulated shaking
-_IN_A_SCAN, _PER_GUESS = 0.35, 9.0  # the same, on simulated scans and lock-in
+_PER_GUESS = 9.0  # the same, on simulated lock-in
+# A scan heats one side of a crack before the other. One that descends the way the coil goes then
+# reads up to three times too deep, and the opposite one too shallow.
+_IN_A_SCAN, _SCAN_READS_DEEP = 0.75, 0.25
 _LENGTHS = np.arange(len(MEASURES)) != DIP
 
 
@@ -127,6 +130,7 @@ class Reading:
         shaken = math.hypot(shaken, _IN_A_SCAN * course.scanned, _PER_GUESS * course.guessed[1])
         spans = (quantiles - quantiles[..., 1:2])[:, [DEPTH, SLANT]]
         quantiles[:, [DEPTH, SLANT]] += np.sign(spans) * np.hypot(spans, shaken) - spans
+        quantiles[:, [DEPTH, SLANT]] -= _SCAN_READS_DEEP * course.scanned
         singles[:, len(NUMBERS) :] = scipy.special.expit(singles[:, len(NUMBERS) :])
         return [
             Estimate(

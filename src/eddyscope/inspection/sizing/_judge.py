@@ -176,7 +176,9 @@ def _judged(model: InspectionModel, shown: Sequence[_Shown]) -> Judged:
 
 
 def with_sizes(indication: Indication, sizes: Sizes, take: Take) -> Indication:
-    return replace(indication, **_place(sizes.estimate.frame.ends, take), **sizes.findings())
+    """A scan misleads the regressor as to the place, so there the picture's own stays."""
+    place = {} if take.course.scanned else _place(sizes.estimate.frame.ends, take)
+    return replace(indication, **place, **sizes.findings())
 
 
 def _as_seen(patch: Patch, take: Take) -> Indication:
