@@ -128,8 +128,9 @@ class Reading:
         course = self.take.course
         shaken = _PER_VIBRATION * self.take.vibration / course.reach
         shaken = math.hypot(shaken, _IN_A_SCAN * course.scanned, _PER_GUESS * course.guessed[1])
-        spans = (quantiles - quantiles[..., 1:2])[:, [DEPTH, SLANT]]
-        quantiles[:, [DEPTH, SLANT]] += np.sign(spans) * np.hypot(spans, shaken) - spans
+        added, spans = np.zeros((len(MEASURES), 1)), quantiles - quantiles[..., 1:2]
+        added[[DEPTH, SLANT]], added[[DIP, LENGTH]] = shaken, _IN_A_SCAN / 2 * course.scanned
+        quantiles += np.sign(spans) * np.hypot(spans, added) - spans
         quantiles[:, [DEPTH, SLANT]] -= _SCAN_READS_DEEP * course.scanned
         singles[:, len(NUMBERS) :] = scipy.special.expit(singles[:, len(NUMBERS) :])
         return [
