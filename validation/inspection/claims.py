@@ -121,11 +121,16 @@ def decisions(model: InspectionModel, benches: Solved, seed: int) -> None:
             where = (
                 "past it" if share > 1 else "over half of it" if share > 0.5 else "under half of it"
             )
-            counts[f"{lengths} L, {where}"].update(["all", str(found.decision)])
+            count = counts[f"{lengths} L, {where}"]
+            count.update(["all", str(found.decision)])
+            if found.decision == "review":
+                ends = [each.depth_interval_mm for each in found.indications]
+                short = all(pair and pair[1] and pair[1] < limit for pair in ends)
+                count["open"] += any(each.no_upper_end for each in found.indications)
+                count["short"] += short
+    keys = "all", "accept", "reject", "review", "open", "short"
     print_table(
-        "Limit, and the open part | Cracks | Accept | Review | Reject",
-        [
-            [name, *(counts[name][key] for key in ("all", "accept", "review", "reject"))]
-            for name in sorted(counts, reverse=True)
-        ],
+        "Limit, and the open part | Cracks | Accept | Reject | Review | … with no upper end | "
+        "… with every interval short of the limit",
+        [[name, *(counts[name][key] for key in keys)] for name in sorted(counts, reverse=True)],
     )

@@ -130,7 +130,7 @@ def _one_crack(first: Patch, second: Patch, contrast: Contrast) -> bool:
     if any(abs((p.trace[1] - p.trace[0]) @ across) > 0.9 * reach + 1 for p in (first, second)):
         return False
     shorter, longer = sorted(math.dist(*patch.trace) / reach for patch in (first, second))
-    if gap < _BRIDGES[(shorter < _SHORT) + (longer < _SPOT)] * reach:
+    if gap < _BRIDGES[int(shorter < _SHORT) + int(longer < _SPOT)] * reach:
         return True
     line = np.linspace(start, end, math.ceil(gap) + 5)
     line = line[len(line) // 5 : -(len(line) // 5)]
