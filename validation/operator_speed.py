@@ -23,7 +23,9 @@ import torch
 from torch import Tensor, nn
 
 from eddyscope.jobs._isolation import call_isolated
-from eddyscope.operators import HGSolver, TransolverXP, _attention, _rotary, _transolver
+from eddyscope.operators import HGSolver, TransolverXP
+from eddyscope.operators.layers import _attention, _rotary
+from eddyscope.operators.models import _transolver
 
 _ROUNDS = 9, 5  # of inference and of training, whose medians are given
 _PICTURE = Path("out/operator_speed.png")

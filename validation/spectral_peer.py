@@ -5,7 +5,7 @@ import sys
 import torch
 from neuralop.layers.spectral_convolution import SpectralConv
 
-from eddyscope.operators._baselines._spectral import SpectralConvolution
+from eddyscope.operators.baselines._spectral import SpectralConvolution
 
 _WIDTH, _TOLERANCE = 6, 1e-5
 # neuraloperator 2.0.0 undoes its `fftshift` with another, so only its last axis may be odd.

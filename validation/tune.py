@@ -27,7 +27,7 @@ from eddyscope.benchmarks._request import Case, Run, Source
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._progress import silent
 from eddyscope.core._versioned import write_json
-from eddyscope.training._fit import DivergedError
+from eddyscope.training.loop._fit import DivergedError
 from validation.candidates import CANDIDATES
 
 RECORD = Path(__file__).parents[1] / "docs" / "results" / "tuning.json"

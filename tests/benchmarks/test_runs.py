@@ -14,8 +14,8 @@ from eddyscope.benchmarks._recipes import _cpu_table, cpu_settings
 from eddyscope.benchmarks._results import Results
 from eddyscope.benchmarks._tables import table, tables
 from eddyscope.core import InputError
-from eddyscope.training import _fit
-from eddyscope.training._fit import DivergedError
+from eddyscope.training.loop import _fit
+from eddyscope.training.loop._fit import DivergedError
 from validation.candidates import CANDIDATES
 from validation.tune import best, recorded
 

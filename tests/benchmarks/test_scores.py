@@ -23,7 +23,7 @@ from eddyscope.benchmarks._suites._forces import (
 )
 from eddyscope.benchmarks._suites._sets import by_relative_l2, relative
 from eddyscope.core import Crack, Field, Sample
-from eddyscope.training._schedule import Schedule
+from eddyscope.training.loop._schedule import Schedule
 
 SHAPE = (30, 50, 30)
 INDEX = np.indices(SHAPE).reshape(3, -1).T

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from eddyscope.core import InputError
 from eddyscope.operators import build_operator
-from eddyscope.operators._baselines._baseline import Given
-from eddyscope.operators._baselines._carried import carry
-from eddyscope.operators._baselines._gnot import _LinearAttention
-from eddyscope.operators._baselines._grid import Grid
-from eddyscope.operators._baselines._spectral import FactorisedLayer, SpectralConvolution
 from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.operators.baselines._baseline import Given
+from eddyscope.operators.baselines._carried import carry
+from eddyscope.operators.baselines._gnot import _LinearAttention
+from eddyscope.operators.baselines._grid import Grid
+from eddyscope.operators.baselines._spectral import FactorisedLayer, SpectralConvolution
 from tests.operators.test_properties import SLICING
 
 FOURIER = {"width": 6, "layers": 2, "modes": 3, "grid": 7}

@@ -7,14 +7,14 @@ from itertools import product
 import pytest
 import torch
 
-from eddyscope.operators import _attention
-from eddyscope.operators._attention import CrossPPA, SelfPPA, Tiled
-from eddyscope.operators._coordinates import FRAMES, METHODS, basis_coordinates
-from eddyscope.operators._fused import assign
-from eddyscope.operators._kernel import MeshKernel
-from eddyscope.operators._quadrature import combed, whole
-from eddyscope.operators._rotary import Rotary
-from eddyscope.operators._slicing import SliceDesign
+from eddyscope.operators.layers import _attention
+from eddyscope.operators.layers._attention import CrossPPA, SelfPPA, Tiled
+from eddyscope.operators.layers._coordinates import FRAMES, METHODS, basis_coordinates
+from eddyscope.operators.layers._kernel import MeshKernel
+from eddyscope.operators.layers._rotary import Rotary
+from eddyscope.operators.points._quadrature import combed, whole
+from eddyscope.operators.slicing._fused import assign
+from eddyscope.operators.slicing._slicing import SliceDesign
 
 RIDGE = 1e-3
 

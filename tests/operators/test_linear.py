@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from eddyscope.core._field import unit_grid
-from eddyscope.operators._linear import LinearEstimator
+from eddyscope.operators.models._linear import LinearEstimator
 
 POINTS = torch.tensor(unit_grid((4, 5)))
 

@@ -13,7 +13,7 @@ from eddyscope.core import InputError
 from eddyscope.core._field import unit_grid
 from eddyscope.operators import build_operator, rollout
 from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.operators._fused import pooled
+from eddyscope.operators.slicing._fused import pooled
 
 SLICING = [name for name in OPERATORS if "solver" in name]
 OTHER_METHODS = ["symmetric", "fpca", "fourier"]

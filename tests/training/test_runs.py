@@ -11,7 +11,8 @@ import pytest
 import torch
 
 from eddyscope.core import InputError
-from eddyscope.training import Schedule, TrainingConfig, _checkpoint, _fit, load_model, train
+from eddyscope.training import Schedule, TrainingConfig, load_model, train
+from eddyscope.training.loop import _checkpoint, _fit
 
 
 def configure(folder, training, model=""):

@@ -11,14 +11,14 @@ from eddyscope.formats import _dataset, read_field
 from eddyscope.formats._specimen import write_specimen
 from eddyscope.simulation import write_simulation
 from eddyscope.training import Schedule, TrainingConfig, evaluate, fit, load_model, train
-from eddyscope.training._batch import Batch
-from eddyscope.training._losses import (
+from eddyscope.training.data._batch import Batch
+from eddyscope.training.data._samples import Entry, Samples, split
+from eddyscope.training.loop._losses import (
     mean_squared,
     relative_gradient,
     relative_l2,
     volume_and_surface,
 )
-from eddyscope.training._samples import Entry, Samples, split
 
 TINY = """
 [model]

@@ -11,16 +11,16 @@ from eddyscope.benchmarks._problem import Predictor, Problem, some
 from eddyscope.benchmarks._recipes import Recipe, taken_by
 from eddyscope.core._field import Floats, Sample
 from eddyscope.operators._catalogue import OPERATORS, predicts_elsewhere
-from eddyscope.training._batch import Batch
-from eddyscope.training._checkpoint import History
 from eddyscope.training._config import Task
-from eddyscope.training._description import Description
-from eddyscope.training._devices import device_of
-from eddyscope.training._fit import fit
-from eddyscope.training._losses import standardised
-from eddyscope.training._model import Model
-from eddyscope.training._scale import Moments, Scale
-from eddyscope.training._views import RandomView
+from eddyscope.training.data._batch import Batch
+from eddyscope.training.data._views import RandomView
+from eddyscope.training.loop._checkpoint import History
+from eddyscope.training.loop._devices import device_of
+from eddyscope.training.loop._fit import fit
+from eddyscope.training.loop._losses import standardised
+from eddyscope.training.model._description import Description
+from eddyscope.training.model._model import Model
+from eddyscope.training.model._scale import Moments, Scale
 
 _SCALED_SAMPLES, _SCALED_VALUES = 1000, 40_000_000
 _WATCHED = 2  # validation samples for the curve; the last weights count

@@ -15,8 +15,8 @@ from eddyscope.benchmarks._recipes import Recipe, recipe_of
 from eddyscope.benchmarks._request import Run
 from eddyscope.benchmarks._sparse import Drawn
 from eddyscope.benchmarks._storage import digest_of
-from eddyscope.training._devices import choose_device
-from eddyscope.training._fit import DivergedError
+from eddyscope.training.loop._devices import choose_device
+from eddyscope.training.loop._fit import DivergedError
 
 _DIGITS = 6
 _FEW_POINTS = 1000  # observed, which a figure marks
@@ -78,7 +78,7 @@ def checkpoint_of(run: Run) -> Path | None:
 
 
 def _draw(run: Run, problem: Problem, predict: Predictor) -> None:
-    from eddyscope.training._pictures import draw_prediction
+    from eddyscope.training.evaluation._pictures import draw_prediction
 
     assert run.figure is not None
     sample = problem.seen(problem.sets.test)[0]

@@ -9,7 +9,7 @@ from eddyscope.benchmarks._recipes import VARIANTS, operator_of
 from eddyscope.benchmarks._request import CPU_MINUTES, Benchmark, Case, Run, Source, name_of
 from eddyscope.core._errors import InputError, no_such_choice
 from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.training._devices import choose_device
+from eddyscope.training.loop._devices import choose_device
 
 
 def _plain(name: str) -> str:

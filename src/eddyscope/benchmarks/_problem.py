@@ -14,10 +14,10 @@ from eddyscope.benchmarks._sparse import Index
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._field import Field, Floats, Sample, named_channels
 from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.training._batch import Transform
-from eddyscope.training._losses import Loss, relative_l2
-from eddyscope.training._samples import Entry, Samples
-from eddyscope.training._schedule import Schedule
+from eddyscope.training.data._batch import Transform
+from eddyscope.training.data._samples import Entry, Samples
+from eddyscope.training.loop._losses import Loss, relative_l2
+from eddyscope.training.loop._schedule import Schedule
 
 Predictor = Callable[[Sample], Floats]  # of shape (targets, channels)
 Scores = dict[str, float]

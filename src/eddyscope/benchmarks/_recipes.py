@@ -13,7 +13,7 @@ from eddyscope.benchmarks._problem import STANDARDISED, Kind, Published
 from eddyscope.benchmarks._request import Run
 from eddyscope.core._settings import Count, Settings
 from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.training._schedule import Schedule
+from eddyscope.training.loop._schedule import Schedule
 
 # Each has its operator's recipe, but for these arguments. They run only when they are named.
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {

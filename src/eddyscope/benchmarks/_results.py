@@ -13,7 +13,7 @@ from eddyscope.benchmarks._request import Run, name_of
 from eddyscope.core._errors import InputError
 from eddyscope.core._folders import changed_keys
 from eddyscope.core._versioned import read_json, write_json
-from eddyscope.training._storage import provenance
+from eddyscope.training.model._storage import provenance
 
 FILE_NAME = "results.json"
 FORMAT_VERSION = 1

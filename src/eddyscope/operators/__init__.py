@@ -1,8 +1,8 @@
 """Neural operators, as ordinary `torch.nn.Module`s."""
 
 from eddyscope.operators._catalogue import build_operator
-from eddyscope.operators._hgsolver import HGSolver
 from eddyscope.operators._rollout import rollout
-from eddyscope.operators._transolver import TransolverXP
+from eddyscope.operators.models._hgsolver import HGSolver
+from eddyscope.operators.models._transolver import TransolverXP
 
 __all__ = ["HGSolver", "TransolverXP", "build_operator", "rollout"]

@@ -6,16 +6,16 @@ from typing import Any
 from torch import nn
 
 from eddyscope.core._errors import check_choice
-from eddyscope.operators._baselines._carried import Carried
-from eddyscope.operators._baselines._cnn import SurfaceCNN
-from eddyscope.operators._baselines._deeponet import DeepONet
-from eddyscope.operators._baselines._fno import FNO
-from eddyscope.operators._baselines._geofno import GeoFNO
-from eddyscope.operators._baselines._gnot import GNOT
-from eddyscope.operators._baselines._lno import LNO
-from eddyscope.operators._baselines._mlp import MLP
-from eddyscope.operators._hgsolver import HGSolver
-from eddyscope.operators._transolver import TransolverXP
+from eddyscope.operators.baselines._carried import Carried
+from eddyscope.operators.baselines._cnn import SurfaceCNN
+from eddyscope.operators.baselines._deeponet import DeepONet
+from eddyscope.operators.baselines._fno import FNO
+from eddyscope.operators.baselines._geofno import GeoFNO
+from eddyscope.operators.baselines._gnot import GNOT
+from eddyscope.operators.baselines._lno import LNO
+from eddyscope.operators.baselines._mlp import MLP
+from eddyscope.operators.models._hgsolver import HGSolver
+from eddyscope.operators.models._transolver import TransolverXP
 
 OPERATORS: dict[str, partial[Any]] = {
     "mlp": partial(MLP),

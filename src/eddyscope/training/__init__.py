@@ -1,15 +1,15 @@
 """Training, scoring and storing operators."""
 
-from eddyscope.training._batch import Batch
-from eddyscope.training._checkpoint import History
 from eddyscope.training._config import TrainingConfig
-from eddyscope.training._evaluate import evaluate
-from eddyscope.training._fit import fit
-from eddyscope.training._model import Model, load_model
-from eddyscope.training._predict import predict
-from eddyscope.training._schedule import Schedule
 from eddyscope.training._train import train
-from eddyscope.training._transolver_checkpoint import load_transolver
+from eddyscope.training.data._batch import Batch
+from eddyscope.training.evaluation._evaluate import evaluate
+from eddyscope.training.evaluation._predict import predict
+from eddyscope.training.loop._checkpoint import History
+from eddyscope.training.loop._fit import fit
+from eddyscope.training.loop._schedule import Schedule
+from eddyscope.training.model._model import Model, load_model
+from eddyscope.training.model._transolver_checkpoint import load_transolver
 
 __all__ = [
     "Batch",

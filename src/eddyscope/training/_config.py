@@ -15,7 +15,7 @@ from eddyscope.core._settings import (
     SettingsFile,
 )
 from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.training._schedule import Schedule
+from eddyscope.training.loop._schedule import Schedule
 
 _Names = Annotated[tuple[str, ...], OneOrMore]
 

@@ -16,21 +16,27 @@ from eddyscope.core._folders import owning
 from eddyscope.core._ownership import publishing
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._versioned import write_json
-from eddyscope.training import _losses
-from eddyscope.training._batch import Batch
 from eddyscope.training._config import TrainingConfig
-from eddyscope.training._describe import describe, training_view
-from eddyscope.training._description import Description
-from eddyscope.training._devices import choose_device, device_of, joined, process_number, summed
-from eddyscope.training._evaluate import score
-from eddyscope.training._fit import DivergedError, fit
-from eddyscope.training._floors import fit_linear
-from eddyscope.training._model import Model, stepping
-from eddyscope.training._samples import Samples, split
-from eddyscope.training._sources import open_samples
-from eddyscope.training._storage import provenance, write_model
-from eddyscope.training._survey import survey
-from eddyscope.training._views import RandomView
+from eddyscope.training.data._batch import Batch
+from eddyscope.training.data._samples import Samples, split
+from eddyscope.training.data._sources import open_samples
+from eddyscope.training.data._survey import survey
+from eddyscope.training.data._views import RandomView
+from eddyscope.training.evaluation._evaluate import score
+from eddyscope.training.evaluation._floors import fit_linear
+from eddyscope.training.loop import _losses
+from eddyscope.training.loop._devices import (
+    choose_device,
+    device_of,
+    joined,
+    process_number,
+    summed,
+)
+from eddyscope.training.loop._fit import DivergedError, fit
+from eddyscope.training.model._describe import describe, training_view
+from eddyscope.training.model._description import Description
+from eddyscope.training.model._model import Model, stepping
+from eddyscope.training.model._storage import provenance, write_model
 
 _MARKER = "training.json"
 _MODEL, _PICTURES = ("model.json", "model.safetensors"), ("curves.png", "prediction.png")
@@ -136,7 +142,7 @@ def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:
 
 @torch.no_grad()
 def _draw(folder: Path, model: Model, held_out: Samples, summary: dict[str, Any]) -> None:
-    from eddyscope.training._pictures import draw_curves, draw_prediction
+    from eddyscope.training.evaluation._pictures import draw_curves, draw_prediction
 
     draw_curves(folder / "curves.png", summary["curve"], summary["loss"])
     task, outputs = model.description.task, model.description.outputs

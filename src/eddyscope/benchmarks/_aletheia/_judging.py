@@ -12,7 +12,7 @@ from eddyscope.benchmarks._problem import Predictor, Scores, some
 from eddyscope.core._crack import Crack
 from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.core._settings import MM
-from eddyscope.training._samples import Samples
+from eddyscope.training.data._samples import Samples
 
 _NEAR_A_CRACK = 2 * MM
 _SAMPLES_FOR_DEVIATION = 50

@@ -12,12 +12,12 @@ from eddyscope.benchmarks._problem import Predictor, Scores
 from eddyscope.core._crack import Crack
 from eddyscope.core._field import Field, Floats, Sample
 from eddyscope.core._settings import MM
-from eddyscope.operators._baselines._grid import Grid
-from eddyscope.operators._local import GridMixing
-from eddyscope.training._fit import fit
-from eddyscope.training._losses import mean_squared
-from eddyscope.training._samples import Samples
-from eddyscope.training._schedule import Schedule
+from eddyscope.operators.baselines._grid import Grid
+from eddyscope.operators.layers._local import GridMixing
+from eddyscope.training.data._samples import Samples
+from eddyscope.training.loop._fit import fit
+from eddyscope.training.loop._losses import mean_squared
+from eddyscope.training.loop._schedule import Schedule
 
 SIZES = {"angle": "°", "length": "mm", "depth": "mm", "width": "mm"}
 

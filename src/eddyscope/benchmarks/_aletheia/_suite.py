@@ -34,8 +34,8 @@ from eddyscope.core._families import FAMILIES
 from eddyscope.core._study import Study
 from eddyscope.jobs._isolation import JobError
 from eddyscope.simulation._generate import generate
-from eddyscope.training._losses import mean_squared, relative_l2
-from eddyscope.training._schedule import Schedule
+from eddyscope.training.loop._losses import mean_squared, relative_l2
+from eddyscope.training.loop._schedule import Schedule
 
 _log = logging.getLogger(__name__)
 

@@ -26,8 +26,8 @@ from eddyscope.benchmarks._suites._sets import SIZES, one_cycle, relative, sets_
 from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Floats, Sample
-from eddyscope.training._losses import mean_squared
-from eddyscope.training._samples import Samples
+from eddyscope.training.data._samples import Samples
+from eddyscope.training.loop._losses import mean_squared
 
 _SHARES, _CHAINED = ("20", "10", "5", "1", "0.5", "fixed"), ("10", "1")
 _STRIDE = 4  # of the fixed points

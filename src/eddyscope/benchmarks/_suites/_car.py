@@ -34,8 +34,8 @@ from eddyscope.benchmarks._workers import Workers
 from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Sample
 from eddyscope.formats._reading import read_field
-from eddyscope.training._losses import volume_and_surface
-from eddyscope.training._samples import Samples
+from eddyscope.training.data._samples import Samples
+from eddyscope.training.loop._losses import volume_and_surface
 
 _FILES = "quadpress_smpl.vtk", "hexvelo_smpl.vtk"
 _DOWNLOAD = Download(

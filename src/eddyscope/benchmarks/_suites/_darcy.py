@@ -14,8 +14,8 @@ from eddyscope.benchmarks._suites._download import TRANSOLVER_LINKS, Download, a
 from eddyscope.benchmarks._suites._sets import SIZES, is_sparse, one_cycle
 from eddyscope.benchmarks._suites._standard import Standard, on_square
 from eddyscope.core._field import Floats, Sample
-from eddyscope.training._batch import Batch
-from eddyscope.training._losses import relative_gradient, relative_l2
+from eddyscope.training.data._batch import Batch
+from eddyscope.training.loop._losses import relative_gradient, relative_l2
 
 _STRIDE, _GRADIENT_WEIGHT = 5, 0.1
 _GENERATED = {"smoke": (5, 3, 17, 9), "cpu": (1000, 200, 169, 85), "paper": (1000, 200, 421, 85)}

@@ -14,7 +14,7 @@ from eddyscope.benchmarks._suites._download import TRANSOLVER_LINKS, Download, a
 from eddyscope.benchmarks._suites._sets import SIZES, is_sparse, one_cycle, relative
 from eddyscope.benchmarks._suites._standard import Standard, on_square
 from eddyscope.core._field import Floats, Sample
-from eddyscope.training._samples import Samples
+from eddyscope.training.data._samples import Samples
 
 _WINDOW = 10
 _GENERATED = {"smoke": (5, 3, 16, 8), "cpu": (1000, 200, 128, 64), "paper": (1000, 200, 256, 64)}

@@ -11,7 +11,7 @@ from eddyscope.benchmarks._suites._download import TRANSOLVER_LINKS, Download, a
 from eddyscope.benchmarks._suites._sets import RELATIVE_L2, SIZES, one_cycle, relative
 from eddyscope.benchmarks._suites._standard import Standard, on_square
 from eddyscope.core._field import Floats, Sample
-from eddyscope.training._samples import Samples
+from eddyscope.training.data._samples import Samples
 
 _TIMES = 20
 

@@ -9,8 +9,8 @@ import numpy as np
 from eddyscope.benchmarks._problem import Column, Option, Predictor, Scores, Sets, numbered
 from eddyscope.benchmarks._request import Case, Preset
 from eddyscope.core._field import Floats, Sample
-from eddyscope.training._samples import Samples
-from eddyscope.training._schedule import Schedule
+from eddyscope.training.data._samples import Samples
+from eddyscope.training.loop._schedule import Schedule
 
 WHOLE = "100"
 OBSERVED = {"observed": Option((WHOLE, "10", "30", "50"), (WHOLE, "10", "30", "50"))}

@@ -31,7 +31,7 @@ from eddyscope.jobs._cluster import as_finished, expected_time
 from eddyscope.jobs._isolation import JobError, call_pooled
 from eddyscope.simulation._simulate import SOLVERS
 from eddyscope.simulation._solves import Solve, read_solve, solved_apart
-from eddyscope.training._storage import provenance
+from eddyscope.training.model._storage import provenance
 
 _log = logging.getLogger(__name__)
 

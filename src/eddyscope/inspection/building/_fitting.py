@@ -21,7 +21,7 @@ from eddyscope.inspection.sizing._regressor import Regressor
 from eddyscope.inspection.sizing._source import GIVEN_COUNT, VOXEL_POINTS, source_sample
 from eddyscope.operators import HGSolver
 from eddyscope.training import Batch, History, Schedule, fit
-from eddyscope.training._losses import mean_squared
+from eddyscope.training.loop._losses import mean_squared
 
 SIZES: dict[str, dict[str, Any]] = {
     "regressor": {"components": [96, 32, 48, 12], "members": 6, "width": 152, "blocks": 2},

@@ -9,7 +9,7 @@ from torch import nn
 from eddyscope.inspection.preprocessing._course import Array, Images
 from eddyscope.inspection.sizing._regressor import Regressor
 from eddyscope.inspection.sizing._source import SOURCE_SHAPE, source_of, source_sample
-from eddyscope.operators._hgsolver import HGSolver
+from eddyscope.operators.models._hgsolver import HGSolver
 
 
 class Networks(nn.Module):

@@ -1,0 +1,55 @@
+"""Attention and a feed-forward layer, each added to what it was given (eq. 21)."""
+
+from collections.abc import Iterable, Sequence
+
+from torch import Tensor, nn
+
+from eddyscope.operators.layers._attention import CrossPPA, SelfPPA, Tiled
+from eddyscope.operators.layers._rotary import Rotary
+from eddyscope.operators.points._quadrature import Quadrature
+from eddyscope.operators.slicing._slicing import SliceDesign
+
+
+def _feed_forward(width: int, ratio: int) -> nn.Sequential:
+    hidden = ratio * width
+    return nn.Sequential(
+        nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width)
+    )
+
+
+class SelfBlock(nn.Module):
+    """Without slices, it is its feed-forward layer alone. So is `CrossBlock`."""
+
+    def __init__(self, design: SliceDesign, mlp_ratio: int):
+        super().__init__()
+        self.sliced, self.dropout = design.slices > 0, design.dropout
+        if self.sliced:
+            self.norm = nn.LayerNorm(design.width)
+            self.attention = SelfPPA(design)
+        self.feed_forward = _feed_forward(design.width, mlp_ratio)
+
+    def forward(
+        self, features: Sequence[Tensor], quadrature: Quadrature, rotary: Rotary | None
+    ) -> list[Tensor]:
+        mixed: Iterable[Tensor] = features
+        if self.sliced:
+            normed = Tiled([self.norm(part) for part in features], quadrature)
+            changes = self.attention(normed, rotary)
+            if self.dropout and self.training:
+                changes = (nn.functional.dropout(change, self.dropout) for change in changes)
+            mixed = (part + change for part, change in zip(features, changes, strict=True))
+        return [part + self.feed_forward(part) for part in mixed]
+
+
+class CrossBlock(nn.Module):
+    def __init__(self, design: SliceDesign, mlp_ratio: int, *, one_gram: bool):
+        super().__init__()
+        if design.slices:
+            self.norm = nn.LayerNorm(design.width)
+            self.attention = CrossPPA(design, one_gram=one_gram)
+        self.feed_forward = _feed_forward(design.width, mlp_ratio)
+
+    def forward(self, queries: Tensor, states: Tensor | None) -> Tensor:
+        if states is not None:
+            queries = queries + self.attention(self.norm(queries), states)
+        return queries + self.feed_forward(queries)

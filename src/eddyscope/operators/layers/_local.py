@@ -1,0 +1,58 @@
+"""The local path. Slices are global, and what matters may be small and lie anywhere.
+
+Nothing here sees absolute position, so what is learned in one place holds in every other.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from eddyscope.operators.points._neighbours import Neighbourhood, gather
+
+_GATE_WIDTH = 32
+CONVOLUTIONS = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
+
+
+class LocalRead(nn.Module):
+    """A mean of the neighbours' features, each channel gated by where the neighbour lies."""
+
+    def __init__(self, dimension: int, width: int, reach: float):
+        super().__init__()
+        self.reach = reach
+        self.gate = nn.Sequential(
+            nn.Linear(dimension, _GATE_WIDTH), nn.GELU(), nn.Linear(_GATE_WIDTH, width)
+        )
+
+    def forward(
+        self, features: Float[Tensor, "batch points width"], near: Neighbourhood
+    ) -> Float[Tensor, "batch queries width"]:
+        gates: Tensor = self.gate(torch.asinh(near.offsets / self.reach))
+        return (near.weights[..., None] * gates * gather(features, near.nearest)).sum(dim=2)
+
+
+class CloudMixing(nn.Module):
+    def __init__(self, dimension: int, width: int, reach: float):
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.read = LocalRead(dimension, width, reach)
+        self.out = nn.Linear(width, width)
+
+    def forward(self, features: Tensor, near: Sequence[Neighbourhood]) -> Tensor:
+        """`near` has the points' own neighbourhoods, in tiles."""
+        normed = self.norm(features)
+        mixed = [self.out(F.gelu(self.read(normed, tile))) for tile in near]
+        return features + torch.cat(mixed, dim=1)
+
+
+class GridMixing(nn.Module):
+    def __init__(self, axes: int, width: int, dilation: int):
+        super().__init__()
+        self.convolution = CONVOLUTIONS[axes](width, width, 3, padding=dilation, dilation=dilation)
+
+    def forward(self, features: Tensor, grid_shape: tuple[int, ...]) -> Tensor:
+        image = F.gelu(features).unflatten(1, grid_shape).movedim(-1, 1)
+        mixed: Tensor = self.convolution(image).movedim(1, -1).flatten(1, -2)
+        return features + mixed

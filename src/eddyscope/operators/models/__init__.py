@@ -1,0 +1,1 @@
+"""The operators of slices, and the linear estimator."""

@@ -1,0 +1,328 @@
+"""HGSolver: reads a field on one set of points, and predicts on another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from eddyscope.core._errors import InputError
+from eddyscope.operators.layers._attention import Tiled
+from eddyscope.operators.layers._blocks import CrossBlock, SelfBlock
+from eddyscope.operators.layers._fourier import FourierFeatures
+from eddyscope.operators.layers._kernel import MeshKernel
+from eddyscope.operators.layers._local import CloudMixing, GridMixing, LocalRead
+from eddyscope.operators.layers._parameters import ParameterEmbedding
+from eddyscope.operators.layers._patches import Patches, per_axis
+from eddyscope.operators.layers._rotary import Rotary
+from eddyscope.operators.layers._whitening import Whitening
+from eddyscope.operators.models import _checks
+from eddyscope.operators.models._observed import Signature, unpadded
+from eddyscope.operators.points._neighbours import NeighbourSearch
+from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._quadrature import Quadrature, box_of, measure_of, tile_size, whole
+from eddyscope.operators.slicing._slicing import SliceDesign
+
+_FOURIER_FEATURES = 32
+_DILATIONS = (1, 2, 4, 8)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """All that `HGSolver.decode` needs of the observations. Its fields are not public."""
+
+    points: Tensor
+    features: Tensor  # which the slices pool
+    local: Tensor  # which the queries read, at every observation
+    quadrature: Quadrature
+    search: NeighbourSearch | None
+    shift: Tensor | None  # the embedded parameters
+    states: tuple[Tensor | None, ...] | None = None  # unless the queries are to be sliced
+
+
+class HGSolver(nn.Module):
+    """An encoder of Self-PPA and a decoder of Cross-PPA, with a local path through both.
+
+    The decoder slices a set of anchors that is fixed for the sample, and queries only read the
+    states back. So the value at a point does not depend on which other points are asked for.
+    Coordinates and values should be of order one.
+
+    Args:
+        dimension: Of the points.
+        in_channels: Values at each observed point.
+        out_channels: Values at each query.
+        query_channels: Values that are known at each query, passed as `query_values`.
+        parameter_count: Scalars of each sample, such as its frequency, passed as `parameters`.
+        width: Features per point: a multiple of twice `heads`.
+        heads: Sets of slices.
+        slices: Bases per head. 0 leaves each block its feed-forward layer alone, for ablations.
+        encoder_layers: Blocks of Self-PPA.
+        decoder_layers: Blocks of Cross-PPA.
+        mlp_ratio: Hidden width of the feed-forward layers, as a multiple of `width`.
+        coordinates: Of the bases: `gram_schmidt`, `symmetric`, `fpca`, `fourier` or `none`.
+        slicing: `softmax`, or `gumbel` for noise in training and a temperature for each point.
+        unit_bases: False scales the bases by the number of points, as the paper prints it.
+        one_gram: False compares the observations' bases among themselves on their own points, as
+            the paper does. The joint matrix may then be indefinite, which only `fpca` takes.
+        slice_queries: Take the queries as the anchors, as the paper does. A value then depends on
+            the other queries, and the cost on the product of the two meshes' sizes.
+        whiten: Decorrelate the input channels, by what the first steps of training show of them.
+            It speeds learning from a series of frames.
+        local_layers: Rounds of neighbourhood mixing before the slices.
+        grid_axes: 0 mixes nearest neighbours. 1 to 3 mix by dilated convolution, and need
+            observations on a grid with that many axes and the spacing of the training data.
+        patch: On a grid, so many observations along each axis are averaged into one, and the
+            features are interpolated back before the queries read them.
+        neighbours: Observations that a point reads from. 0 turns that reading off.
+        reach: The distance over which a neighbour's gate changes fastest.
+        fourier_scale: Typical cycles per unit length of the position features.
+        anchor_count: How many anchors are spread over `domain` when none are passed.
+        domain: Lowest and highest corner of the queries' box. By default, the observations' box.
+        tile: Points handled at a time, by default to suit the device. No result depends on it.
+    """
+
+    unit_anchors: Tensor
+    predicts_elsewhere = True
+    leaves_its_grid = True  # it reads a structured mesh as one, wherever the queries are
+
+    def __init__(
+        self,
+        *,
+        dimension: int,
+        in_channels: int,
+        out_channels: int,
+        query_channels: int = 0,
+        parameter_count: int = 0,
+        width: int = 128,
+        heads: int = 8,
+        slices: int = 64,
+        encoder_layers: int = 4,
+        decoder_layers: int = 4,
+        mlp_ratio: int = 1,
+        coordinates: str = "gram_schmidt",
+        slicing: str = "softmax",
+        unit_bases: bool = True,
+        one_gram: bool = True,
+        slice_queries: bool = False,
+        whiten: bool = False,
+        local_layers: int = 2,
+        grid_axes: int = 0,
+        patch: int | Sequence[int] = 1,
+        neighbours: int = 8,
+        reach: float = 0.1,
+        fourier_scale: float = 0.5,
+        anchor_count: int = 256,
+        domain: Sequence[Sequence[float]] | None = None,
+        tile: int | None = None,
+    ):
+        super().__init__()
+        design = SliceDesign(width, heads, slices, gumbel=slicing == "gumbel")
+        _checks.check_layers(design, grid_axes=grid_axes, coordinates=coordinates, slicing=slicing)
+        _checks.check_at_least(1, dimension=dimension, mlp_ratio=mlp_ratio)
+        _checks.check_at_least(1, anchor_count=anchor_count, tile=tile)
+        _checks.check_at_least(0, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
+        _checks.check_at_least(0, local_layers=local_layers, neighbours=neighbours)
+        if min(reach, fourier_scale) <= 0:
+            raise InputError("reach and fourier_scale are lengths. Make both above zero.")
+        if local_layers and not (grid_axes or neighbours):
+            raise InputError("local_layers have nothing to mix. Set neighbours or grid_axes.")
+        if not one_gram and coordinates not in ("fpca", "none"):
+            raise InputError(f"coordinates '{coordinates}' need one_gram. Set it, or use 'fpca'.")
+        self.signature = Signature(dimension, in_channels, parameter_count)
+        self.query_channels, self.slice_queries = query_channels, slice_queries
+        self.grid_axes, self.neighbours = grid_axes, neighbours
+        self.patch = per_axis("patch", patch, grid_axes)
+        self.domain, self.tile = domain, tile
+
+        self.fourier = FourierFeatures(dimension, _FOURIER_FEATURES, fourier_scale)
+        self.whitening = Whitening(in_channels) if whiten and in_channels else None
+        self.embed_values = nn.Linear(max(in_channels, 1), width)
+        self.embed_points = nn.Linear(_FOURIER_FEATURES, width)
+        self.mixing = nn.ModuleList(
+            GridMixing(grid_axes, width, _DILATIONS[layer % len(_DILATIONS)])
+            if grid_axes
+            else CloudMixing(dimension, width, reach)
+            for layer in range(local_layers)
+        )
+        self.encoder = nn.ModuleList(SelfBlock(design, mlp_ratio) for _ in range(encoder_layers))
+        self.encoder_norm = nn.LayerNorm(width)
+        self.sliced = slices > 0
+        if self.sliced:
+            self.rotary = Rotary(design, dimension, coordinates, by_count=not unit_bases)
+            self.kernel = MeshKernel(dimension)
+
+        self.embed_queries = nn.Sequential(
+            nn.Linear(_FOURIER_FEATURES, width), nn.GELU(), nn.Linear(width, width)
+        )
+        self.embed_query_values = nn.Linear(query_channels, width) if query_channels else None
+        self.read = LocalRead(dimension, width, reach) if neighbours else None
+        self.decoder = nn.ModuleList(
+            CrossBlock(design, mlp_ratio, one_gram=one_gram) for _ in range(decoder_layers)
+        )
+        self.head = nn.Sequential(
+            nn.Linear(width, width), nn.GELU(), nn.Linear(width, out_channels)
+        )
+        self.embed_parameters = (
+            ParameterEmbedding(parameter_count, width) if parameter_count else None
+        )
+        self.register_buffer(
+            "unit_anchors", torch.quasirandom.SobolEngine(dimension).draw(anchor_count)
+        )
+
+    def forward(
+        self,
+        points: Tensor,
+        values: Tensor | None = None,
+        queries: Tensor | None = None,
+        *,
+        grid_shape: tuple[int, ...] | None = None,
+        query_values: Tensor | None = None,
+        anchors: Tensor | None = None,
+        mask: Tensor | None = None,
+        query_mask: Tensor | None = None,
+        weights: Tensor | None = None,
+        parameters: Tensor | None = None,
+    ) -> Tensor:
+        """From points (batch, N, dimension) and values (batch, N, in_channels), the outputs at
+        queries (batch, Q, dimension), or at the points without them.
+
+        In a mask, True is a real point. `weights` are the observations' quadrature weights, and
+        `parameters` has the shape (batch, parameter_count).
+        """
+        encoding = self.encode(
+            points,
+            values,
+            grid_shape=grid_shape,
+            anchors=anchors,
+            mask=mask,
+            weights=weights,
+            parameters=parameters,
+        )
+        if queries is None:
+            queries, query_mask = points, mask
+        return self.decode(encoding, queries, query_values=query_values, query_mask=query_mask)
+
+    def encode(
+        self,
+        points: Tensor,
+        values: Tensor | None = None,
+        *,
+        grid_shape: tuple[int, ...] | None = None,
+        anchors: Tensor | None = None,
+        mask: Tensor | None = None,
+        weights: Tensor | None = None,
+        parameters: Tensor | None = None,
+    ) -> Encoding:
+        """Read the observations once, for any number of calls to `decode`."""
+        points, values, mask, measure = self.signature.observed(
+            points, values, mask, weights, parameters
+        )
+        if self.grid_axes and (self.mixing or max(self.patch) > 1):
+            _checks.check_grid(grid_shape, self.grid_axes, points.shape[1])
+        if anchors is not None:
+            _checks.check_shape("anchors", anchors, len(points), "A", points.shape[-1])
+        search = NeighbourSearch(points, mask, self.neighbours) if self.neighbours else None
+        patches = Patches.of(grid_shape, self.patch)
+        if patches.coarse != patches.fine:
+            points, values, measure = map(patches.merged, (points, values, measure[..., None]))
+            mask = measure[..., 0] > 0
+            measure = measure_of(points, mask, measure[..., 0])
+        if self.whitening:
+            values = self.whitening(values, measure)
+        quadrature = whole(points, mask, measure, tile_size(self.tile, points))
+        with full_precision(points):
+            shift = self.embed_parameters(parameters) if self.embed_parameters else None
+
+        features = self._embed_observed(points, values, shift, search, patches.coarse)
+        for block in self.encoder:
+            features = block(features, quadrature, self._rotary)
+        normed = torch.cat([self.encoder_norm(part) for part in features], dim=1)
+        encoding = Encoding(points, normed, patches.spread(normed), quadrature, search, shift)
+        if anchors is None and self.slice_queries:
+            return encoding
+        anchors = self._spread_anchors(points, mask) if anchors is None else anchors
+        return self._with_states(encoding, anchors, None)
+
+    def decode(
+        self,
+        encoding: Encoding,
+        queries: Tensor,
+        *,
+        query_values: Tensor | None = None,
+        query_mask: Tensor | None = None,
+    ) -> Tensor:
+        """The outputs at `queries`, of shape (batch, Q, out_channels)."""
+        _checks.check_shape("queries", queries, len(encoding.points), "Q", self.signature.dimension)
+        _checks.check_shape("query_values", query_values, *queries.shape[:2], self.query_channels)
+        _checks.checked_mask("query_mask", query_mask, queries)
+        queries = unpadded(queries, query_mask)
+        known = unpadded(queries[..., :0] if query_values is None else query_values, query_mask)
+        if encoding.states is None:
+            encoding = self._with_states(encoding, queries, query_mask)
+        results, tile = [], tile_size(self.tile, queries)
+        for places, own in zip(queries.split(tile, 1), known.split(tile, 1), strict=True):
+            features = self._embed(encoding, places)
+            if self.embed_query_values is not None:
+                features = features + self.embed_query_values(own)
+            for block, states in zip(self.decoder, encoding.states or (), strict=True):
+                features = block(features, states)
+            with full_precision(features):
+                results.append(self.head(features))
+        return unpadded(torch.cat(results, dim=1), query_mask)
+
+    @property
+    def _rotary(self) -> Rotary | None:
+        return self.rotary if self.sliced and self.rotary.method != "none" else None
+
+    def _embed_observed(
+        self,
+        points: Tensor,
+        values: Tensor,
+        shift: Tensor | None,
+        search: NeighbourSearch | None,
+        grid_shape: tuple[int, ...] | None,
+    ) -> list[Tensor]:
+        tile, layout = tile_size(self.tile, points), grid_shape
+        with full_precision(points):
+            features = self.embed_values(values if values.shape[-1] else 0 * points[..., :1])
+        if shift is not None:
+            features = features + shift
+        if search and self.mixing and not self.grid_axes:
+            # The gradient of each tile's neighbours would be as large as the whole cloud's.
+            parts = [points] if torch.is_grad_enabled() else points.split(tile, dim=1)
+            layout = [search.around(part) for part in parts]  # type: ignore[assignment]
+        for mixing in self.mixing:
+            features = mixing(features, layout)
+        with full_precision(points):
+            pairs = zip(features.split(tile, dim=1), points.split(tile, dim=1), strict=True)
+            return [own + self.embed_points(self.fourier(places)) for own, places in pairs]
+
+    def _with_states(self, encoding: Encoding, anchors: Tensor, mask: Tensor | None) -> Encoding:
+        if not self.sliced:
+            return replace(encoding, states=(None,) * len(self.decoder))
+        mask = _checks.checked_mask("query_mask", mask, anchors)
+        quadrature = whole(anchors, mask, measure_of(anchors, mask), anchors.shape[1])
+        measure = encoding.quadrature.measure
+        observed = Tiled(encoding.features.split(measure[0].shape[1], dim=1), encoding.quadrature)
+        kernel = self.kernel(anchors, encoding.points, measure)
+        asking, states = self._embed(encoding, anchors), list[Tensor]()
+        for number, block in enumerate(self.decoder):
+            assert isinstance(block, CrossBlock)
+            own = Tiled([block.norm(asking)], quadrature)
+            states.append(block.attention.states(own, observed, kernel, self._rotary))
+            if number + 1 < len(self.decoder):
+                asking = block(asking, states[-1])
+        return replace(encoding, states=tuple(states))
+
+    def _embed(self, encoding: Encoding, queries: Tensor) -> Tensor:
+        with full_precision(queries):
+            features: Tensor = self.embed_queries(self.fourier(queries))
+        if encoding.shift is not None:
+            features = features + encoding.shift
+        if self.read is not None and encoding.search is not None:
+            features = features + self.read(encoding.local, encoding.search.around(queries))
+        return features
+
+    def _spread_anchors(self, points: Tensor, mask: Tensor) -> Tensor:
+        low, high = box_of(points, mask) if self.domain is None else points.new_tensor(self.domain)
+        return (low + (high - low) * self.unit_anchors).expand(len(points), -1, -1)

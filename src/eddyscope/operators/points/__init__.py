@@ -1,0 +1,1 @@
+"""Sets of points: their neighbours, their sums and their precision."""

@@ -1,0 +1,1 @@
+"""Pooling points into slices and reading them back, on each kind of device."""

@@ -1,0 +1,112 @@
+"""Estimators that cost nothing, beside which a model's error is reported."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from eddyscope.training.data._batch import Transform
+from eddyscope.training.data._samples import Samples
+from eddyscope.training.loop._devices import device_of
+from eddyscope.training.loop._fit import mean_loss
+from eddyscope.training.loop._losses import Loss
+from eddyscope.training.loop._schedule import Schedule
+from eddyscope.training.model._model import Model, last_frame
+
+_MOST_MODES = 256
+_MOST_FITTED_VALUES = 50_000_000
+_NUGGETS = tuple(10.0**power for power in range(-10, 0))
+_NUGGET_POINTS = 500_000  # predicted for each candidate
+
+
+class _Floor(nn.Module):
+    input_dtype = Model.input_dtype
+
+    def __init__(self, model: Model, steps: int = 1):
+        super().__init__()
+        self.model, self.steps, self.outputs = (
+            model,
+            steps,
+            model.description.normalisation["outputs"],
+        )
+
+
+class _Linear(_Floor):
+    def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
+        assert self.model.linear is not None
+        guess = self.model.linear(*self.model.scaled(points, values, queries), keywords.get("mask"))
+        return self.outputs.undo(guess.mean)
+
+
+class _LastFrame(_Floor):
+    def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
+        return last_frame(self.model.description, values).tile(self.steps)
+
+
+class _Constant(_Floor):
+    def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
+        return queries.new_tensor(self.outputs.mean * self.steps).expand(*queries.shape[:2], -1)
+
+
+def floors(model: Model, steps: int) -> dict[str, nn.Module]:
+    """Those that apply to the model's task, in physical units."""
+    applies = {
+        "linear": (_Linear, model.linear is not None),
+        "last_frame": (_LastFrame, bool(model.description.task.window)),
+        "constant": (_Constant, True),
+    }
+    return {name: kind(model, steps) for name, (kind, does) in applies.items() if does}
+
+
+def linear_arguments(training: Samples) -> dict[str, Any]:
+    target = training[0].target
+    return {
+        "count": len(target.points),
+        "dimension": target.dimension,
+        "channels": sum(target.components.values()),
+        "rank": min(len(_fitted(training)), target.channels().size, _MOST_MODES),
+        "on_grid": target.grid_shape is not None and _axis_aligned(target.points),
+    }
+
+
+def fit_linear(
+    model: Model,
+    training: Samples,
+    validation: Samples,
+    schedule: Schedule,
+    loss: Loss,
+    view: Transform,
+) -> None:
+    """Too small a noise term fails rarely but badly, which few validation draws would miss.
+
+    So there are many draws, and of the terms that do about equally well the largest is taken.
+    """
+    if model.linear is None:
+        return
+    points = training[0].target.points
+    fields = np.stack([sample.target.channels() for sample in _fitted(training)])
+    tensors = (torch.tensor(array, device=device_of(model)) for array in (points, fields, points))
+    model.linear.fit(*model.scaled(*tensors)[:2])
+    validation = validation[: max(_NUGGET_POINTS // len(points), 1)]
+    draws = np.clip(_NUGGET_POINTS // (len(validation) * len(points)), 1, 20)
+    thorough = schedule.model_copy(update={"validation_draws": int(draws)})
+    scores = {}
+    for nugget in reversed(_NUGGETS):
+        model.linear.nugget.fill_(nugget)
+        scores[nugget] = mean_loss(_Linear(model), validation, thorough, loss, view)
+        if not scores[nugget] < 1.05 * min(scores.values()):
+            break
+    model.linear.nugget.fill_(max(n for n in scores if scores[n] <= 1.005 * min(scores.values())))
+
+
+def _fitted(training: Samples) -> Samples:
+    """As many as memory allows, spread over the whole set."""
+    return training[
+        :: len(training) * training[0].target.channels().size // _MOST_FITTED_VALUES + 1
+    ]
+
+
+def _axis_aligned(points: np.ndarray[Any, Any]) -> bool:
+    sizes = [len(np.unique(column)) for column in points.T]
+    return min(sizes) > 1 and bool(np.prod(sizes, dtype=float) == len(points))

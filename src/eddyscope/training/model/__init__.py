@@ -1,0 +1,1 @@
+"""A trained operator in physical units, and how it is stored."""

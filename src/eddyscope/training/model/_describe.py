@@ -1,0 +1,104 @@
+"""From a configuration and its data to the model that suits them."""
+
+import inspect
+from typing import Any
+
+import torch
+
+from eddyscope.core._errors import InputError
+from eddyscope.operators._catalogue import OPERATORS, predicts_elsewhere
+from eddyscope.training._config import Task, TrainingConfig
+from eddyscope.training.data._samples import Samples
+from eddyscope.training.data._survey import Survey, components, fingerprint
+from eddyscope.training.data._views import RandomView
+from eddyscope.training.evaluation._floors import linear_arguments
+from eddyscope.training.model._description import Description
+
+
+def describe(
+    config: TrainingConfig, samples: Samples, split: dict[str, list[str]], survey: Survey
+) -> Description:
+    data, name, first = config.data, config.model.name, samples[0]
+    _check_suits(config, survey)
+    inputs, outputs = components(first, data)
+    out_channels, scales = sum(outputs.values()), survey.scales
+    in_channels = len(scales["inputs"].mean) + (data.window or 0) * out_channels
+
+    networks: dict[str, dict[str, Any]] = {}
+    # A field is completed from some of its own values.
+    if data.inputs == data.targets and survey.one_mesh and not _same_points(config):
+        networks["linear"] = linear_arguments(samples.of_groups(split["training"]))
+    taken = inspect.signature(OPERATORS[name]).parameters
+    prior = config.model.linear_prior and "linear" in networks and "query_channels" in taken
+    found = {
+        "dimension": first.observed.dimension,
+        "in_channels": in_channels * (2 if prior else 1),
+        "out_channels": out_channels,
+        "query_channels": 2 * out_channels if prior else 0,
+        "parameter_count": 0 if first.parameters is None else len(first.parameters),
+        "grid_axes": _grid_axes(config, survey),
+        "domain": scales["points"].apply(torch.tensor(survey.domain)).tolist(),
+    }
+    networks[name] = config.model.arguments | {k: v for k, v in found.items() if k in taken}
+    return Description(
+        task=Task(**{key: getattr(data, key) for key in Task.model_fields}),
+        inputs=inputs,
+        outputs=outputs,
+        units={**first.observed.units, **first.target.units},
+        normalisation=scales,
+        networks=networks,
+        linear_prior=prior,
+        grid_shape=first.observed.grid_shape,
+        flat=survey.domain.shape[1] == 3 and not survey.domain[:, 2].any(),
+        fingerprint=fingerprint(samples),
+        split=split,
+        seen=" ".join(survey.hashes[key] for key in (*split["training"], *split["validation"])),
+    )
+
+
+def training_view(config: TrainingConfig, survey: Survey) -> RandomView:
+    """Convolutions and differences need the whole grid, so then no points are left out."""
+    same = _same_points(config)
+    whole = config.training.gradient_weight or (same and _grid_axes(config, survey))
+    count = None if whole else config.data.query_count
+    return RandomView(config.data, count, same, config.training.rollout_steps)
+
+
+def _same_points(config: TrainingConfig) -> bool:
+    return bool(config.data.window) or not predicts_elsewhere(config.model.name)
+
+
+def _one_grid(grids: set[tuple[int, ...] | None]) -> tuple[int, ...]:
+    return (next(iter(grids)) if len(grids) == 1 else None) or ()
+
+
+def _grid_axes(config: TrainingConfig, survey: Survey) -> int:
+    axes = len(_one_grid(survey.observed_grids)) if config.data.observed_fraction == 1 else 0
+    asked: int = config.model.arguments.get("grid_axes", axes)
+    if asked not in (0, axes):
+        raise InputError(
+            f"model.grid_axes is {asked}, and {config.data.path} is not observed on one whole grid "
+            "with that many axes.\nLeave it out."
+        )
+    return asked
+
+
+def _check_suits(config: TrainingConfig, survey: Survey) -> None:
+    data = config.data
+    if _same_points(config) and not (survey.same_points and data.observed_fraction == 1):
+        what = "A rollout" if data.window else config.model.name
+        raise InputError(
+            f"{what} predicts on the points that it reads, and the targets in {data.path} lie on "
+            "others, or only a fraction is observed.\n"
+            'Use model.name = "hgsolver", without a window.'
+        )
+    if survey.all_zero and config.training.loss == "relative_l2":
+        raise InputError(
+            f"{survey.all_zero} has a target that is all zero, so no relative error.\n"
+            'Remove it, or set training.loss = "mse".'
+        )
+    if config.training.gradient_weight and min(_one_grid(survey.target_grids), default=0) < 3:
+        raise InputError(
+            f"training.gradient_weight takes differences on a grid, and the targets in {data.path} "
+            "are not on one.\nLeave it out."
+        )

@@ -1,0 +1,26 @@
+"""What `model.json` says of an operator."""
+
+from typing import Any
+
+from eddyscope.core._settings import Settings
+from eddyscope.training._config import Task
+from eddyscope.training.model._scale import Scale
+
+
+class Description(Settings):
+    """The part of `model.json` from which the model is built again."""
+
+    task: Task
+    inputs: dict[str, int]  # components, by name; of a series in time, those of one frame
+    outputs: dict[str, int]
+    units: dict[str, str]
+    # Of `points`, `inputs` and `outputs`, and of any `parameters`. For a series in time, `inputs`
+    # are those that do not change, and `changes` are the outputs' from one frame to the next.
+    normalisation: dict[str, Scale]
+    networks: dict[str, dict[str, Any]]  # arguments of the named operator, and of any `linear` one
+    linear_prior: bool  # whether the network predicts what the linear estimator leaves
+    grid_shape: tuple[int, ...] | None = None  # of the first sample's observations
+    flat: bool = False  # whether the points have a third coordinate that is always zero
+    fingerprint: str | None = None  # of the data that `split` divides
+    split: dict[str, list[str]] = {}  # noqa: RUF012 (pydantic copies it)
+    seen: str = ""  # a short hash of each training and validation sample

@@ -1,0 +1,50 @@
+"""Warnings for inputs unlike those that a model was trained on."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from eddyscope.core._field import Field, Floats
+from eddyscope.training.model._description import Description
+
+_log = logging.getLogger(__name__)
+
+_FAR = 6  # deviations
+_LARGEST, _SMALLEST = 2.0, 0.02  # of the training points' box
+
+
+def warn_if_unfamiliar(
+    description: Description, observed: Field, parameters: Floats | None
+) -> None:
+    for doubt in _doubts(description, observed, parameters):
+        _log.warning("%s, so the prediction may be far off.", doubt)
+
+
+def _doubts(description: Description, observed: Field, parameters: Floats | None) -> Iterator[str]:
+    scales, box = description.normalisation, description.normalisation["points"]
+    if observed.dimension == len(box.mean):
+        places = (observed.points - box.mean) / box.deviation
+        tiny = len(places) > 10 and np.ptp(places, axis=0).max() < 2 * _SMALLEST
+        if tiny or np.abs(places).max() > _LARGEST:
+            yield (
+                f"The points span {np.ptp(observed.points, axis=0).max():.3g} around "
+                f"{observed.points.mean(axis=0).round(3).tolist()}, and those of training "
+                f"{2 * box.deviation[0]:.3g} around {np.round(box.mean, 3).tolist()}"
+            )
+    means = {"parameters": parameters}
+    if not description.task.window:
+        means["inputs"] = observed.channels().mean(axis=0)
+    for name, mean in means.items():
+        if mean is not None and name in scales and len(mean) == len(scales[name].mean):
+            usual = scales[name]
+            for own, centre, deviation in zip(mean, usual.mean, usual.deviation, strict=True):
+                if abs(own - centre) > _FAR * deviation:
+                    yield (
+                        f"One of the {name} is about {own:.4g}, and in training was "
+                        f"{centre:.4g} ± {deviation:.2g}"
+                    )
+                    break
+    convolves = any(arguments.get("grid_axes") for arguments in description.networks.values())
+    if convolves and description.grid_shape not in (None, observed.grid_shape):
+        yield f"The model's convolutions were trained on a grid of {description.grid_shape}"
