@@ -92,13 +92,17 @@ def _member(path: Path, archive: zipfile.ZipFile, own: zipfile.ZipInfo) -> Array
 
 
 class _Stream:
-    """A member of an archive, which unpacks from its start. So it is left open where it got to."""
+    """A member of an archive, which unpacks from its start. So it is left open where it got to.
+
+    It is open twice, so that runs of frames which overlap take turns, and neither starts again.
+    """
 
     def __init__(
         self, path: Path, member: str, start: int, shape: tuple[int, ...], dtype: np.dtype[Any]
     ):
-        self._file, self._start = zipfile.ZipFile(path).open(member), start  # noqa: SIM115
-        self._shape, self._dtype = shape, dtype
+        archive = zipfile.ZipFile(path)
+        self._files = [archive.open(member) for _ in range(2)]
+        self._start, self._shape, self._dtype = start, shape, dtype
 
     def take(self, index: tuple[slice, ...]) -> Array:
         numbers, size = range(self._shape[0])[index[0]], math.prod(self._shape[1:])
@@ -106,8 +110,11 @@ class _Stream:
             (len(numbers), *np.empty(self._shape[1:], bool)[index[1:]].shape), self._dtype
         )
         for part, number in zip(parts, numbers, strict=True):
-            self._file.seek(self._start + number * size * self._dtype.itemsize)
-            values = np.frombuffer(self._file.read(size * self._dtype.itemsize), self._dtype)
+            place = self._start + number * size * self._dtype.itemsize
+            behind = [file for file in self._files if file.tell() <= place]
+            file = max(behind or self._files, key=lambda file: file.tell())
+            file.seek(place)
+            values = np.frombuffer(file.read(size * self._dtype.itemsize), self._dtype)
             part[...] = values.reshape(self._shape[1:])[index[1:]]
         return parts
 

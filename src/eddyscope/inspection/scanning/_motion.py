@@ -76,7 +76,12 @@ class _Texture:
         self._usable = binned(~excluded, self.step) == 1
         self.shape, self._padded = np.array(self._usable.shape), [2 * n for n in self._usable.shape]
         spread = np.linspace(0.1 * count, 0.9 * count - 1, 2 * pairs + 1).astype(int)
-        some = np.array([self._sharp(number) for number in spread.tolist()])
+        self.firsts = np.linspace(0.15 * count, 0.65 * count, pairs).astype(int)
+        # Every recording gets a glance, and a compressed file is quick only from start to end.
+        lags = [0, 1, 4, 16] if pairs == _AT_A_GLANCE else []
+        wanted = np.union1d(spread, np.add.outer(self.firsts, lags)).astype(int).tolist()
+        self._held = {number: self._sharp(number) for number in wanted if number < count}
+        some = np.array([self._held[number] for number in spread.tolist()])
         self._still = np.median(some, axis=0)
         # The heating scales the texture and stands still, and less overlaps at a longer shift.
         # Neither must pull the peak to zero.
@@ -95,7 +100,8 @@ class _Texture:
         return (fine - broad) * self._usable
 
     def spectrum(self, number: int) -> Array:
-        moving = (self._sharp(number) - self._still) / self._usual
+        sharp = self._held[number] if number in self._held else self._sharp(number)
+        moving = (sharp - self._still) / self._usual
         if self._plain:
             moving *= ~grown(np.abs(moving) > _SPOT * np.quantile(np.abs(moving), 0.68), 6)
         spectrum = scipy.fft.rfft2(moving.clip(-3, 3), self._padded)
@@ -116,7 +122,7 @@ def _tracked(
     """
     times = recording.times
     assert times is not None
-    firsts = np.linspace(0.15 * len(times), 0.65 * len(times), pairs).astype(int)
+    firsts = texture.firsts
     earlier, velocity, agreed, lag = [*map(texture.spectrum, firsts.tolist())], None, 0, 1
     farthest = math.inf
     while firsts[-1] + lag < len(times):
