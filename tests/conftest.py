@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import torch  # noqa: F401 (loaded after NGSolve, it would call the wrong BLAS and crash)
 from hypothesis import settings
 from matplotlib.figure import Figure
 

@@ -14,8 +14,8 @@ from eddyscope.benchmarks._recipes import _cpu_table, cpu_settings
 from eddyscope.benchmarks._results import Results
 from eddyscope.benchmarks._tables import table, tables
 from eddyscope.core import InputError
-from eddyscope.training.loop import _fit
 from eddyscope.training.loop._fit import DivergedError
+from eddyscope.training.loop._step import Stepper
 from validation.candidates import CANDIDATES
 from validation.tune import best, recorded
 
@@ -43,18 +43,19 @@ def test_progress_counts_whole_rounds_of_networks_and_no_floors(tmp_path, in_thi
 
 def test_a_run_that_was_stopped_goes_on_from_its_checkpoint(downloads, tmp_path, in_this_process):
     request = Benchmark(suite="pipe", data=downloads, observed=100, models="mlp", minutes=0.01)
-    descend, taken = _fit._descend, []
+    descend, taken = Stepper.descend, []
 
-    def until_stopped(run, *arguments):
+    def until_stopped(stepper, *arguments):
+        run = stepper._run
         taken.append(run.history.step)
         if len(run.history.curve) == 3:
             raise KeyboardInterrupt
-        return descend(run, *arguments)
+        return descend(stepper, *arguments)
 
-    with patch.object(_fit, "_descend", until_stopped), pytest.raises(KeyboardInterrupt):
+    with patch.object(Stepper, "descend", until_stopped), pytest.raises(KeyboardInterrupt):
         benchmark(request, tmp_path)
     stopped = taken[-1]
-    with patch.object(_fit, "_descend", wraps=descend) as counted:
+    with patch.object(Stepper, "descend", autospec=True, side_effect=descend) as counted:
         [result] = [r for r in benchmark(request, tmp_path).results if r["model"] == "mlp"]
     assert result["steps"] == stopped + counted.call_count and result["training_seconds"] >= 0.6
     assert stopped and not list(tmp_path.rglob("*.safetensors"))

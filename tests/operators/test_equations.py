@@ -12,8 +12,8 @@ from eddyscope.operators.layers._attention import CrossPPA, SelfPPA, Tiled
 from eddyscope.operators.layers._coordinates import FRAMES, METHODS, basis_coordinates
 from eddyscope.operators.layers._kernel import MeshKernel
 from eddyscope.operators.layers._rotary import Rotary
-from eddyscope.operators.points._quadrature import combed, whole
-from eddyscope.operators.slicing._fused import assign
+from eddyscope.operators.points._quadrature import quadrature_of
+from eddyscope.operators.slicing._fused import assign_fused
 from eddyscope.operators.slicing._slicing import SliceDesign
 
 RIDGE = 1e-3
@@ -129,7 +129,9 @@ def cloud(count):
 
 
 def tiled(points, features, measure, tile=7, grid_shape=None):
-    quadrature = whole(points[None], torch.ones(1, len(points), dtype=bool), measure[None], tile)
+    quadrature = quadrature_of(
+        points[None], torch.ones(1, len(points), dtype=bool), measure[None], tile
+    )
     return Tiled(features[None].split(tile, dim=1), quadrature._replace(grid_shape=grid_shape))
 
 
@@ -156,8 +158,10 @@ def test_self_ppa(design, method, changes, weights_kept, monkeypatch):
             weights @ plain_attention(layer.attention, rotary, states, states, coordinates)
         )
     given = tiled(points, features, measure, grid_shape=grid_shape)
-    tuned = torch.cat(list(layer(given, None if method == "none" else rotary)), dim=1)[0]
-    plain = layer.out(torch.cat(heads, dim=1))
+    call = partial(layer, given, None if method == "none" else rotary, given.features)
+    tuned, plain = torch.cat(list(call()), dim=1)[0], features + layer.out(torch.cat(heads, dim=1))
+    with torch.no_grad():
+        torch.testing.assert_close(torch.cat(list(call()), dim=1)[0], plain)
     same_values_and_gradients(tuned, plain, [features], [layer, rotary])
 
 
@@ -186,20 +190,20 @@ def test_cross_ppa(design, method):
     states = layer.states(
         tiled(places, anchors, share, tile=11),
         observed,
-        kernel(places[None], points[None], observed.quadrature.measure),
+        kernel(places[None], observed.quadrature.probes),
         None if method == "none" else rotary,
     )
-    tuned, plain = layer(anchors[None], states)[0], layer.out(torch.cat(heads, dim=1))
+    tuned, plain = layer(anchors[None], states, None)[0], layer.out(torch.cat(heads, dim=1))
     same_values_and_gradients(tuned, plain, [features, anchors], [layer, rotary, kernel])
 
 
 @pytest.mark.parametrize("size", [1, 1000])
 def test_fused_slicing_holds_for_huge_logits_and_for_second_derivatives(size):
     def fused(*inputs):
-        tile = assign(*inputs)
+        tile = assign_fused(*inputs, probed=2)
         return (
-            tile.spread(tile.sums[..., :-1] * tile.sums[..., -1:], torch.nn.Identity())
-            * tile.weights[0, 0, 0, 0]
+            tile.spread(tile.sums[..., :-1] * tile.sums[..., -1:], torch.nn.Identity(), None)
+            * tile.bases[0, 0, 0, 0]
         )
 
     shapes = (2, 5, 3), (2, 5, 1), (2, 2, 3, 4), (2, 2, 3, 4), (2, 4)
@@ -245,8 +249,7 @@ def test_the_comb_takes_about_as_many_points_as_asked_and_integrates_well(layout
     if layout == "graded":
         points, measure = points**3, (points**2).prod(dim=1) / (points**2).prod(dim=1).sum()
     everywhere = torch.ones(1, 40_000, dtype=bool)
-    quadrature, order = combed(points[None], everywhere, measure[None], 40_000, 2000)
-    [probe] = quadrature.probe
-    x, y = points[order[0, : probe.shape[1]]].T
+    [(probe, taken, _)] = quadrature_of(points[None], everywhere, measure[None], None, 2000).probes
+    x, y = taken[0].T
     assert 1900 < len(x) < 2500
     assert probe[0] @ (x * y**2) == pytest.approx(1 / 6, rel=0.06)

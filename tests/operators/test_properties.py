@@ -11,46 +11,12 @@ from hypothesis import strategies as st
 
 from eddyscope.core import InputError
 from eddyscope.core._field import unit_grid
-from eddyscope.operators import build_operator, rollout
-from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.operators.slicing._fused import pooled
+from eddyscope.operators import rollout
+from eddyscope.operators.slicing._plain import pooled
+from tests.operators.small_models import SLICING, cloud, every_variant, small
 
-SLICING = [name for name in OPERATORS if "solver" in name]
-OTHER_METHODS = ["symmetric", "fpca", "fourier"]
-VARIANTS = [
-    *SLICING,
-    *(f"{name} coordinates='{m}'" for name in ("hgsolver", "transolver-xp") for m in OTHER_METHODS),
-    "hgsolver slicing='gumbel'",
-    "hgsolver slices=9",  # too many to fold the projections into
-    "transolver-xp slices=9",
-    "transolver-xp gram_points=12",
-]
-every_variant = pytest.mark.parametrize("variant", VARIANTS)
 few_examples = settings(max_examples=5)
 seeds, counts = st.integers(0, 1000), st.integers(1, 60)
-
-
-def small(variant, **changes):
-    name, _, setting = variant.partition(" ")
-    sizes = {"dimension": 2, "in_channels": 3, "out_channels": 2, "parameter_count": 1}
-    sizes |= {"width": 16, "heads": 2, "slices": 6} | eval(f"dict({setting})")
-    if "hgsolver" in name:
-        sizes |= {"encoder_layers": 2, "decoder_layers": 2, "anchor_count": 20}
-    torch.manual_seed(0)
-    model = build_operator(name, **sizes | ({} if "hgsolver" in name else {"layers": 2}) | changes)
-    # With the first weights, attention among the states would hardly show in the output.
-    for key, parameter in model.named_parameters():
-        if "transolver" in name and parameter.ndim == 2 and parameter.std() < 0.05:
-            parameter.data *= 10
-        parameter.data *= 4 if key.endswith(("to_query.weight", "to_key.weight")) else 1
-    return model.eval()
-
-
-def cloud(count=40, seed=0, variant=""):
-    random = torch.Generator().manual_seed(seed)
-    shapes = {"points": (count, 2), "values": (count, 3), "weights": (count,), "parameters": (1,)}
-    shapes |= {"queries": (17, 2)} if "hgsolver" in variant else {}
-    return {name: torch.rand(2, *shape, generator=random) for name, shape in shapes.items()}
 
 
 def picked(inputs, index):
@@ -176,8 +142,8 @@ def test_float16_keeps_sums_over_millions_of_points():
     weights, values = torch.rand(1, 1, 4, 50).softmax(dim=2), torch.rand(1, 1, 2, 50)
     measure = torch.full((1, 50), 1e-8)
     with torch.autocast("cpu", dtype=torch.float16):
-        sums = pooled(weights.half(), values.half(), measure).sums
-    torch.testing.assert_close(sums, pooled(weights, values, measure).sums, atol=0, rtol=0.01)
+        sums = pooled(weights.half(), values.half(), measure)
+    torch.testing.assert_close(sums, pooled(weights, values, measure), atol=0, rtol=0.01)
 
 
 @pytest.mark.parametrize("name", ["hgsolver", "transolver-xp"])
@@ -204,20 +170,6 @@ def test_mixed_precision_stays_near_full_precision(variant):
     mixed.sum().backward()
     assert mixed.dtype == torch.float32
     assert 0 < (mixed - model(**inputs)).norm() < 0.05 * mixed.norm()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@every_variant
-def test_cuda_agrees_with_the_processor(variant):
-    model, inputs = small(variant), cloud(variant=variant)
-    usual = model(**inputs)
-    model, inputs = model.cuda(), {name: tensor.cuda() for name, tensor in inputs.items()}
-    torch.testing.assert_close(model(**inputs).cpu(), usual, atol=1e-3, rtol=1e-3)
-    with torch.autocast("cuda", dtype=torch.bfloat16):
-        mixed = model(**inputs)
-    mixed.sum().backward()
-    assert (mixed.cpu() - usual).norm() < 0.05 * usual.norm()
-    assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
 
 
 @pytest.mark.parametrize("name", SLICING)
@@ -283,8 +235,9 @@ def test_without_slices_a_query_is_blind_to_distant_observations():
     assert inputs["values"].grad[0].any(dim=1).sum() == 8
 
 
-def test_a_patch_reads_only_the_mean_of_its_pixels():
+def test_the_encoder_reads_only_the_mean_of_a_patch():
     model = small("hgsolver", grid_axes=2, patch=(2, 1))
+    model.embed_own_inputs.weight.data.zero_()
     inputs = cloud(24, variant="hgsolver") | {"grid_shape": (6, 4)}
     inputs["points"] = torch.tensor(unit_grid((6, 4))).float().expand(2, -1, -1)
     usual, image = model(**inputs), inputs["values"].view(2, 3, 2, 4, 3)

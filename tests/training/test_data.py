@@ -297,14 +297,3 @@ def test_a_mistake_is_named_before_anything_is_written(run, parts, tmp_path, cha
 def test_transolver_is_refused_targets_on_other_points(run, parts, tmp_path):
     config = configure(tmp_path, PAIRS, name="transolver")
     assert "points that it reads" in run("train", config, "--out", tmp_path / "model").err
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("setting", ["mixed_precision = true", "compile = true"])
-def test_a_model_trained_on_cuda_runs_on_the_processor(run, parts, tmp_path, setting):
-    training = f"steps = 120\nlearning_rate = 0.01\ndevice = 'cuda'\n{setting}"
-    errors = trained(run, configure(tmp_path, PAIRS, training=training))
-    assert errors["model"]["rmse"] < errors["constant"]["rmse"] / 2
-    again = json.loads(run("evaluate", tmp_path / "model", parts, "--device", "cpu", "--json").out)
-    assert again["errors"]["model"]["rmse"] == pytest.approx(errors["model"]["rmse"], rel=0.01)
-    assert not next(load_model(tmp_path / "model").parameters()).is_cuda

@@ -12,7 +12,8 @@ import torch
 
 from eddyscope.core import InputError
 from eddyscope.training import Schedule, TrainingConfig, load_model, train
-from eddyscope.training.loop import _checkpoint, _fit
+from eddyscope.training.loop import _checkpoint
+from eddyscope.training.loop._step import Stepper
 
 
 def configure(folder, training, model=""):
@@ -77,16 +78,16 @@ def test_two_processes_match_one_with_the_doubled_batch(tmp_path):
 
 
 def test_a_loss_that_turns_nan_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
-    config, descend = configure(tmp_path, "steps = 40"), _fit._descend
+    config, descend = configure(tmp_path, "steps = 40"), Stepper.descend
 
-    def spoiled(run, *arguments):
-        value = descend(run, *arguments)
+    def spoiled(stepper, *arguments):
+        value, run = descend(stepper, *arguments), stepper._run
         if run.history.step == 10:
             next(run.model.parameters()).data.fill_(torch.inf)
         return value
 
     with monkeypatch.context() as patch:
-        patch.setattr(_fit, "_descend", spoiled)
+        patch.setattr(Stepper, "descend", spoiled)
         patch.setattr(_checkpoint, "_SECONDS_BETWEEN_CHECKPOINTS", -1)
         with pytest.raises(InputError, match=r"at step 12\. .* holds step 10"):
             train(TrainingConfig.load(config), tmp_path / "model")

@@ -51,7 +51,7 @@ def test_the_operators_arguments_remain_keys_of_the_configuration():
     both = "name linear_prior width heads slices mlp_ratio coordinates slicing grid_axes"
     for name, own in {
         "hgsolver": "encoder_layers decoder_layers unit_bases one_gram slice_queries local_layers "
-        "neighbours reach fourier_scale anchor_count whiten patch",
+        "neighbours reach fourier_scale anchor_count whiten patch gram_points",
         "transolver-xp": "layers dropout one_projection lattice gram_points",
     }.items():
         model = TrainingConfig(data={"path": "."}, model={"name": name}).model

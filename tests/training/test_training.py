@@ -79,7 +79,7 @@ def test_the_papers_losses_on_cases_worked_by_hand():
         ([False, False], 86 / 4 + 2.5 / 2),
         ([False, True], 35 / 3 + 4 / 2),
     ]:
-        loss = volume_and_surface(ours, car, weight=0.5, only_there=torch.tensor(only_there))
+        loss = volume_and_surface(ours, car, weight=0.5, only_there=tuple(only_there))
         assert loss.item() == pytest.approx(expected)
 
 

@@ -34,7 +34,7 @@ def trained(
     arguments, loss = model.description.networks[recipe.operator], problem.loss
     if problem.loss_is_standardised:
         deviation = model.description.normalisation["outputs"].deviation
-        loss = standardised(loss, torch.tensor(deviation))
+        loss = standardised(loss, deviation)
     in_place = not (predicts_elsewhere(recipe.operator) or arguments["elsewhere"])
     on_grid = bool(arguments.get("grid_axes"))
     thinned = RandomView(

@@ -31,8 +31,8 @@ def settings_of(run: Run) -> Recipe | None:
 
 
 def recorded_settings(run: Run) -> dict[str, Any] | None:
-    recipe = settings_of(run)
-    return None if recipe is None else recipe.model_dump(mode="json")
+    recipe, only_speed = settings_of(run), {"schedule": {"graphs", "kernels"}}
+    return None if recipe is None else recipe.model_dump(mode="json", exclude=only_speed)
 
 
 def perform_all(runs: Sequence[Run]) -> list[dict[str, Any]]:

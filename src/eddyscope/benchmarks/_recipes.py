@@ -69,10 +69,12 @@ def recipe_of(run: Run, kind: Kind, paper: Published) -> Recipe:
             schedule=paper.schedule,
             standardised=tuple(paper.standardised),
         )
+    # All models are compared in one precision.
+    alike = {"seed": run.seed, "keep": "last", "mixed_precision": False}
     return recipe.model_copy(
         update={
             "arguments": recipe.arguments | changes,
-            "schedule": recipe.schedule.model_copy(update={"seed": run.seed, "keep": "last"}),
+            "schedule": recipe.schedule.model_copy(update=alike),
         }
     )
 

@@ -43,6 +43,7 @@ OPERATORS: dict[str, partial[Any]] = {
         slice_queries=True,
         local_layers=0,
         neighbours=0,
+        gram_points=0,
     ),
     "hgsolver": partial(HGSolver),
 }

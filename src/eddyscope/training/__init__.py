@@ -8,6 +8,7 @@ from eddyscope.training.evaluation._predict import predict
 from eddyscope.training.loop._checkpoint import History
 from eddyscope.training.loop._fit import fit
 from eddyscope.training.loop._schedule import Schedule
+from eddyscope.training.model._export import export
 from eddyscope.training.model._model import Model, load_model
 from eddyscope.training.model._transolver_checkpoint import load_transolver
 
@@ -18,6 +19,7 @@ __all__ = [
     "Schedule",
     "TrainingConfig",
     "evaluate",
+    "export",
     "fit",
     "load_model",
     "load_transolver",

@@ -41,7 +41,10 @@ from eddyscope.training.model._storage import provenance, write_model
 _MARKER = "training.json"
 _MODEL, _PICTURES = ("model.json", "model.safetensors"), ("curves.png", "prediction.png")
 # What a run may change when it goes on.
-_FREE = {"data": {"path"}, "training": {"device", "compile"}}
+_FREE = {
+    "data": {"path"},
+    "training": {"device", "compile", "mixed_precision", "graphs", "kernels"},
+}
 _SMALL_CHANGE = 10  # the ratio of a field's size to its deviation
 
 
@@ -112,14 +115,14 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
 
 def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:
     settings, scale = config.training, description.normalisation["outputs"]
-    deviation = torch.tensor(scale.deviation * settings.rollout_steps, dtype=torch.float64)
+    deviation = scale.deviation * settings.rollout_steps
     if config.data.surface:
         outputs = description.outputs.items()
         there = [name in settings.surface_targets for name, count in outputs for _ in range(count)]
         both = partial(
             _losses.volume_and_surface,
             weight=settings.surface_weight,
-            only_there=torch.tensor(there * settings.rollout_steps),
+            only_there=tuple(there * settings.rollout_steps),
         )
         main = _losses.standardised(both, deviation)
     elif settings.loss == "mse":
@@ -130,8 +133,8 @@ def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:
             np.bincount(owners, np.square(s)) ** 0.5 for s in (scale.mean, scale.spread)
         )
         ratios = sizes / np.where(spreads > 0, spreads, np.inf)
-        steepness = np.where(ratios > _SMALL_CHANGE, ratios, 1).tolist()
-        main = _losses.relative_l2_by_target(owners.tolist() * settings.rollout_steps, steepness)
+        steepness = tuple(np.where(ratios > _SMALL_CHANGE, ratios, 1).tolist())
+        main = _losses.relative_l2_by_target(list(description.outputs.values()), steepness)
 
     def with_gradient(prediction: Tensor, batch: Batch) -> Tensor:
         slopes = _losses.relative_gradient(prediction, batch, zero_border=settings.zero_border)

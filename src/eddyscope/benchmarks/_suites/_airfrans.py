@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from eddyscope.benchmarks._problem import (
     Column,
@@ -92,9 +91,7 @@ class AirfRANS(Suite):
             sets=sets,
             judge=partial(_judge, arrays, sets),
             view=RandomView(Task(), _NODES, same_points=True),
-            loss=partial(
-                volume_and_surface, weight=1.0, only_there=torch.zeros(4, dtype=torch.bool)
-            ),
+            loss=partial(volume_and_surface, weight=1.0, only_there=(False,) * 4),
             loss_is_standardised=True,
         )
 

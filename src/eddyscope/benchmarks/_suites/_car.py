@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy.spatial import KDTree
 
 from eddyscope.benchmarks._problem import (
@@ -75,7 +74,7 @@ class ShapeNetCar(Suite):
             sets=sets,
             judge=partial(_judge, arrays),
             view=RandomShare(float(run.case["observed"])) if is_sparse(run.case) else unchanged,
-            loss=partial(volume_and_surface, weight=0.5, only_there=torch.arange(4) == 3),
+            loss=partial(volume_and_surface, weight=0.5, only_there=(False, False, False, True)),
             loss_is_standardised=True,
         )
 

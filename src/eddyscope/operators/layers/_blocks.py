@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from torch import Tensor, nn
 
 from eddyscope.operators.layers._attention import CrossPPA, SelfPPA, Tiled
+from eddyscope.operators.layers._residual import added
 from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.points._quadrature import Quadrature
 from eddyscope.operators.slicing._slicing import SliceDesign
@@ -15,6 +16,11 @@ def _feed_forward(width: int, ratio: int) -> nn.Sequential:
     return nn.Sequential(
         nn.LayerNorm(width), nn.Linear(width, hidden), nn.GELU(), nn.Linear(hidden, width)
     )
+
+
+def _fed(features: Tensor, feed_forward: nn.Sequential) -> Tensor:
+    norm, first, activation, last = feed_forward
+    return added(features, last, activation(first(norm(features))))
 
 
 class SelfBlock(nn.Module):
@@ -34,11 +40,13 @@ class SelfBlock(nn.Module):
         mixed: Iterable[Tensor] = features
         if self.sliced:
             normed = Tiled([self.norm(part) for part in features], quadrature)
-            changes = self.attention(normed, rotary)
             if self.dropout and self.training:
-                changes = (nn.functional.dropout(change, self.dropout) for change in changes)
-            mixed = (part + change for part, change in zip(features, changes, strict=True))
-        return [part + self.feed_forward(part) for part in mixed]
+                changes = self.attention(normed, rotary, [None] * len(features))
+                pairs = zip(features, changes, strict=True)
+                mixed = [part + nn.functional.dropout(new, self.dropout) for part, new in pairs]
+            else:
+                mixed = self.attention(normed, rotary, features)
+        return [_fed(part, self.feed_forward) for part in mixed]
 
 
 class CrossBlock(nn.Module):
@@ -51,5 +59,5 @@ class CrossBlock(nn.Module):
 
     def forward(self, queries: Tensor, states: Tensor | None) -> Tensor:
         if states is not None:
-            queries = queries + self.attention(self.norm(queries), states)
-        return queries + self.feed_forward(queries)
+            queries = self.attention(self.norm(queries), states, queries)
+        return _fed(queries, self.feed_forward)

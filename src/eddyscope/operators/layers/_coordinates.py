@@ -68,7 +68,7 @@ def _principal_components(cosines: Tensor) -> Tensor:
     values, vectors = _Eigen.apply(centred)  # type: ignore[no-untyped-call]
     values = values.clamp_min(0)[..., None, :]
     # Any fixed direction settles the signs, so long as no symmetry of the bases can favour it.
-    direction = torch.arange(1, cosines.shape[-1] + 1).to(cosines).sqrt().frac()
+    direction = cosines.new_ones(cosines.shape[-1]).cumsum(0).sqrt().frac()
     signs = torch.where(direction @ vectors < 0, -1, 1)[..., None, :]
     # The root of an eigenvalue, but fading out smoothly where the vector is only rounding noise.
     return (vectors * signs * values * (values + _RIDGE).rsqrt()).flip(-1)
@@ -110,5 +110,5 @@ def strongest_waves(
     unit = projections * (squares + TINY).rsqrt()
     centred = unit - unit.mean(dim=-2, keepdim=True)
     variance = centred.square().mean(dim=-2, keepdim=True)
-    cut = variance.kthvalue(variance.shape[-1] // 2, dim=-1, keepdim=True).values
+    cut = variance.topk(variance.shape[-1] // 2, largest=False).values[..., -1:]
     return centred * (variance - cut).clamp_min(0) / (variance + TINY)

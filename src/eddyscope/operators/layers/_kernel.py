@@ -8,6 +8,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from eddyscope.operators.points._precision import full_precision, small_product
+from eddyscope.operators.points._quadrature import Probe
 
 
 class Kernel(NamedTuple):
@@ -36,13 +37,14 @@ class MeshKernel(nn.Module):
         self.anchor_map = nn.Parameter(dimension * torch.eye(dimension))
         self.point_map = nn.Parameter(3.0 * torch.eye(dimension))
 
-    def forward(self, anchors: Tensor, points: Tensor, measure: Sequence[Tensor]) -> Kernel:
+    def forward(self, anchors: Tensor, probes: Sequence[Probe]) -> Kernel:
+        tiny = torch.finfo(anchors.dtype).tiny
         with full_precision(anchors):
             kernel = Kernel(
                 anchors @ self.anchor_map / anchors.shape[-1],
-                (points @ self.point_map).split(measure[0].shape[1], dim=1),
-                tuple(part.clamp_min(torch.finfo(part.dtype).tiny).log() for part in measure),
+                tuple(probe.points @ self.point_map for probe in probes),
+                tuple(probe.measure.clamp_min(tiny).log() for probe in probes),
                 anchors.new_zeros((*anchors.shape[:2], 1)),
             )
-        totals = [kernel.log_tile(number).logsumexp(dim=-1) for number in range(len(measure))]
+        totals = [kernel.log_tile(number).logsumexp(dim=-1) for number in range(len(probes))]
         return kernel._replace(log_totals=torch.stack(totals, -1).logsumexp(-1, keepdim=True))

@@ -10,7 +10,11 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from eddyscope.operators.layers._gated import gated_mean
+from eddyscope.operators.layers._residual import added
 from eddyscope.operators.points._neighbours import Neighbourhood, gather
+from eddyscope.operators.points._paths import on_host, stock
+from eddyscope.operators.points._quadrature import joined
 
 _GATE_WIDTH = 32
 CONVOLUTIONS = {1: nn.Conv1d, 2: nn.Conv2d, 3: nn.Conv3d}
@@ -29,7 +33,10 @@ class LocalRead(nn.Module):
     def forward(
         self, features: Float[Tensor, "batch points width"], near: Neighbourhood
     ) -> Float[Tensor, "batch queries width"]:
-        gates: Tensor = self.gate(torch.asinh(near.offsets / self.reach))
+        offsets, (first, _, last) = torch.asinh(near.offsets / self.reach), self.gate
+        if on_host(features) and stock(first, last):
+            return gated_mean(features, near.nearest, offsets, near.weights, first, last)
+        gates: Tensor = self.gate(offsets)
         return (near.weights[..., None] * gates * gather(features, near.nearest)).sum(dim=2)
 
 
@@ -43,8 +50,11 @@ class CloudMixing(nn.Module):
     def forward(self, features: Tensor, near: Sequence[Neighbourhood]) -> Tensor:
         """`near` has the points' own neighbourhoods, in tiles."""
         normed = self.norm(features)
-        mixed = [self.out(F.gelu(self.read(normed, tile))) for tile in near]
-        return features + torch.cat(mixed, dim=1)
+        parts = features.split([tile.nearest.shape[1] for tile in near], dim=1)
+        pairs = zip(parts if len(near) > 1 else [features], near, strict=True)
+        return joined(
+            [added(part, self.out, F.gelu(self.read(normed, tile))) for part, tile in pairs]
+        )
 
 
 class GridMixing(nn.Module):

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from eddyscope.operators.layers._coordinates import basis_coordinates, strongest_waves, wave_numbers
 from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._quadrature import Probe
 from eddyscope.operators.slicing._slicing import SliceDesign
 
 
@@ -32,12 +33,10 @@ class Rotary(nn.Module):
             self.register_buffer("waves", wave_numbers(dimension, rows), persistent=False)
 
     def moments(
-        self,
-        bases: Float[Tensor, "batch heads bases points"],
-        measure: Float[Tensor, "batch points"],
-        places: Float[Tensor, "batch points dimension"],
+        self, bases: Float[Tensor, "batch heads bases points"], probe: Probe
     ) -> Float[Tensor, "batch heads bases _"]:
         """One tile's share of the integrals from which the coordinates follow."""
+        measure, _, places = probe
         # Eigenvectors magnify rounding, so theirs are taken in double precision.
         bases = bases.to(torch.float64 if self.method == "fpca" else measure.dtype)
         with full_precision(bases):

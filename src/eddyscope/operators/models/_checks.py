@@ -8,6 +8,7 @@ from torch import Tensor
 
 from eddyscope.core._errors import InputError, check_choice
 from eddyscope.operators.layers._coordinates import METHODS
+from eddyscope.operators.points._paths import on_host, traced
 from eddyscope.operators.slicing._slicing import SLICINGS, SliceDesign
 
 
@@ -21,6 +22,11 @@ def check_heads(width: int, heads: int) -> None:
     check_at_least(1, width=width, heads=heads)
     if width % heads:
         raise InputError(f"width is {width}. Make it a multiple of heads, {heads}.")
+
+
+def may_compare(tensor: Tensor, training: bool) -> bool:
+    """Whether to check values. A step on an accelerator would wait, so there the data are."""
+    return on_host(tensor) or not (traced() or training or tensor.device.type == "cpu")
 
 
 def check_same_points(same: bool) -> None:
@@ -47,14 +53,14 @@ def check_layers(design: SliceDesign, *, grid_axes: int, coordinates: str, slici
 def check_shape(name: str, tensor: Tensor | None, *wanted: int | str) -> None:
     """A string stands for any size. What has no channels may be left out."""
     if tensor is None:
-        fits, got = wanted[-1] == 0, "none"
+        fits = wanted[-1] == 0
     else:
-        got = str(tuple(tensor.shape))
         fits = tensor.ndim == len(wanted) and all(
             isinstance(own, str) or own == size
             for own, size in zip(wanted, tensor.shape, strict=True)
         )
     if not fits:
+        got = "none" if tensor is None else tuple(tensor.shape)
         takes = f"{name} of shape ({', '.join(map(str, wanted))})" if wanted[-1] else f"no {name}"
         raise InputError(f"This model takes {takes}, and got {got}.")
 

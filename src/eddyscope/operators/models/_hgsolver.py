@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,28 +15,44 @@ from eddyscope.operators.layers._kernel import MeshKernel
 from eddyscope.operators.layers._local import CloudMixing, GridMixing, LocalRead
 from eddyscope.operators.layers._parameters import ParameterEmbedding
 from eddyscope.operators.layers._patches import Patches, per_axis
+from eddyscope.operators.layers._residual import added
 from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.layers._whitening import Whitening
 from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
-from eddyscope.operators.points._neighbours import NeighbourSearch
+from eddyscope.operators.points._neighbours import Neighbourhood, NeighbourSearch, gather
+from eddyscope.operators.points._paths import constant
 from eddyscope.operators.points._precision import full_precision
-from eddyscope.operators.points._quadrature import Quadrature, box_of, measure_of, tile_size, whole
+from eddyscope.operators.points._quadrature import (
+    box_of,
+    joined,
+    measure_of,
+    quadrature_of,
+    tile_size,
+    tiles,
+)
 from eddyscope.operators.slicing._slicing import SliceDesign
 
 _FOURIER_FEATURES = 32
 _DILATIONS = (1, 2, 4, 8)
 
 
+class _Local(NamedTuple):
+    """What a query reads at the observations near it."""
+
+    search: NeighbourSearch
+    features: Tensor
+    inputs: Tensor
+    points: Tensor  # as they were passed
+    near: list[Neighbourhood]  # of those points, in tiles, if the encoder has found them
+
+
 @dataclass(frozen=True)
 class Encoding:
     """All that `HGSolver.decode` needs of the observations. Its fields are not public."""
 
-    points: Tensor
-    features: Tensor  # which the slices pool
-    local: Tensor  # which the queries read, at every observation
-    quadrature: Quadrature
-    search: NeighbourSearch | None
+    observed: Tiled  # which the slices pool
+    local: _Local | None
     shift: Tensor | None  # the embedded parameters
     states: tuple[Tensor | None, ...] | None = None  # unless the queries are to be sliced
 
@@ -45,6 +62,7 @@ class HGSolver(nn.Module):
 
     The decoder slices a set of anchors that is fixed for the sample, and queries only read the
     states back. So the value at a point does not depend on which other points are asked for.
+    A query that is an observed point reads that point's inputs too.
     Coordinates and values should be of order one.
 
     Args:
@@ -78,10 +96,12 @@ class HGSolver(nn.Module):
         fourier_scale: Typical cycles per unit length of the position features.
         anchor_count: How many anchors are spread over `domain` when none are passed.
         domain: Lowest and highest corner of the queries' box. By default, the observations' box.
+        gram_points: On a larger cloud, bases are compared on about this many points. 0 uses all.
         tile: Points handled at a time, by default to suit the device. No result depends on it.
     """
 
     unit_anchors: Tensor
+    revision: Tensor | None
     predicts_elsewhere = True
     leaves_its_grid = True  # it reads a structured mesh as one, wherever the queries are
 
@@ -114,6 +134,7 @@ class HGSolver(nn.Module):
         anchor_count: int = 256,
         domain: Sequence[Sequence[float]] | None = None,
         tile: int | None = None,
+        gram_points: int = 1000,
     ):
         super().__init__()
         design = SliceDesign(width, heads, slices, gumbel=slicing == "gumbel")
@@ -122,6 +143,7 @@ class HGSolver(nn.Module):
         _checks.check_at_least(1, anchor_count=anchor_count, tile=tile)
         _checks.check_at_least(0, encoder_layers=encoder_layers, decoder_layers=decoder_layers)
         _checks.check_at_least(0, local_layers=local_layers, neighbours=neighbours)
+        _checks.check_at_least(0, gram_points=gram_points)
         if min(reach, fourier_scale) <= 0:
             raise InputError("reach and fourier_scale are lengths. Make both above zero.")
         if local_layers and not (grid_axes or neighbours):
@@ -132,7 +154,10 @@ class HGSolver(nn.Module):
         self.query_channels, self.slice_queries = query_channels, slice_queries
         self.grid_axes, self.neighbours = grid_axes, neighbours
         self.patch = per_axis("patch", patch, grid_axes)
-        self.domain, self.tile = domain, tile
+        self.domain = (
+            None if domain is None else tuple(tuple(map(float, corner)) for corner in domain)
+        )
+        self.gram_points, self.tile = gram_points, tile
 
         self.fourier = FourierFeatures(dimension, _FOURIER_FEATURES, fourier_scale)
         self.whitening = Whitening(in_channels) if whiten and in_channels else None
@@ -168,6 +193,10 @@ class HGSolver(nn.Module):
         self.register_buffer(
             "unit_anchors", torch.quasirandom.SobolEngine(dimension).draw(anchor_count)
         )
+        self.embed_own_inputs = (
+            nn.Linear(in_channels, width, bias=False) if neighbours and in_channels else None
+        )
+        self.register_buffer("revision", torch.tensor(2))
 
     def forward(
         self,
@@ -214,30 +243,48 @@ class HGSolver(nn.Module):
         parameters: Tensor | None = None,
     ) -> Encoding:
         """Read the observations once, for any number of calls to `decode`."""
+        given = points
         points, values, mask, measure = self.signature.observed(
             points, values, mask, weights, parameters
         )
-        if self.grid_axes and (self.mixing or max(self.patch) > 1):
+        if self.grid_axes and (len(self.mixing) or max(self.patch) > 1):
             _checks.check_grid(grid_shape, self.grid_axes, points.shape[1])
         if anchors is not None:
-            _checks.check_shape("anchors", anchors, len(points), "A", points.shape[-1])
+            _checks.check_shape("anchors", anchors, points.shape[0], "A", points.shape[-1])
         search = NeighbourSearch(points, mask, self.neighbours) if self.neighbours else None
-        patches = Patches.of(grid_shape, self.patch)
+        near = []
+        if search is not None and len(self.mixing) and not self.grid_axes:
+            near = [search.around(part) for part in self._for_reading(points)]
+        patches, inputs = Patches.of(grid_shape, self.patch), values
         if patches.coarse != patches.fine:
             points, values, measure = map(patches.merged, (points, values, measure[..., None]))
             mask = measure[..., 0] > 0
             measure = measure_of(points, mask, measure[..., 0])
-        if self.whitening:
+        if self.whitening is not None:
             values = self.whitening(values, measure)
-        quadrature = whole(points, mask, measure, tile_size(self.tile, points))
-        with full_precision(points):
-            shift = self.embed_parameters(parameters) if self.embed_parameters else None
+        tile, rotary = tile_size(self.tile, points), self._rotary
+        gram_points = 0 if rotary is None else self.gram_points
+        quadrature = quadrature_of(points, mask, measure, tile, gram_points)
 
-        features = self._embed_observed(points, values, shift, search, patches.coarse)
+        with full_precision(points):
+            shift = None if self.embed_parameters is None else self.embed_parameters(parameters)
+            mixed = self.embed_values(values if values.shape[-1] else 0 * points[..., :1])
+        mixed = mixed if shift is None else mixed + shift
+        for mixing in self.mixing:
+            mixed = mixing(mixed, patches.coarse if self.grid_axes else near)
+        parts, places = (tiles(quadrature.ordered(each), tile) for each in (mixed, points))
+        with full_precision(points):
+            pairs = zip(parts, places, strict=True)
+            features = [added(part, self.embed_points, self.fourier(at)) for part, at in pairs]
+        del mixed, parts  # each is as large as the features
         for block in self.encoder:
-            features = block(features, quadrature, self._rotary)
-        normed = torch.cat([self.encoder_norm(part) for part in features], dim=1)
-        encoding = Encoding(points, normed, patches.spread(normed), quadrature, search, shift)
+            features = block(features, quadrature, rotary)
+        features = [self.encoder_norm(part) for part in features]
+        local = None
+        if search is not None:
+            spread = patches.spread(quadrature.restored(joined(features)))
+            local = _Local(search, spread, inputs, given, near)
+        encoding = Encoding(Tiled(features, quadrature), local, shift)
         if anchors is None and self.slice_queries:
             return encoding
         anchors = self._spread_anchors(points, mask) if anchors is None else anchors
@@ -252,77 +299,78 @@ class HGSolver(nn.Module):
         query_mask: Tensor | None = None,
     ) -> Tensor:
         """The outputs at `queries`, of shape (batch, Q, out_channels)."""
-        _checks.check_shape("queries", queries, len(encoding.points), "Q", self.signature.dimension)
+        batch, local = encoding.observed.features[0].shape[0], encoding.local
+        _checks.check_shape("queries", queries, batch, "Q", self.signature.dimension)
         _checks.check_shape("query_values", query_values, *queries.shape[:2], self.query_channels)
         _checks.checked_mask("query_mask", query_mask, queries)
+        found = local.near if local is not None and queries is local.points else []
         queries = unpadded(queries, query_mask)
         known = unpadded(queries[..., :0] if query_values is None else query_values, query_mask)
         if encoding.states is None:
             encoding = self._with_states(encoding, queries, query_mask)
-        results, tile = [], tile_size(self.tile, queries)
-        for places, own in zip(queries.split(tile, 1), known.split(tile, 1), strict=True):
-            features = self._embed(encoding, places)
+        results, tile, parts = [], tile_size(self.tile, queries), self._for_reading(queries)
+        embedded = (
+            features
+            for number, part in enumerate(parts)
+            for features in tiles(
+                self._embed(encoding, part, found[number] if len(found) == len(parts) else None),
+                tile,
+            )
+        )
+        for features, stated in zip(embedded, tiles(known, tile), strict=True):
             if self.embed_query_values is not None:
-                features = features + self.embed_query_values(own)
+                features = added(features, self.embed_query_values, stated)
             for block, states in zip(self.decoder, encoding.states or (), strict=True):
                 features = block(features, states)
             with full_precision(features):
                 results.append(self.head(features))
-        return unpadded(torch.cat(results, dim=1), query_mask)
+        return unpadded(joined(results), query_mask)
 
     @property
     def _rotary(self) -> Rotary | None:
         return self.rotary if self.sliced and self.rotary.method != "none" else None
 
-    def _embed_observed(
-        self,
-        points: Tensor,
-        values: Tensor,
-        shift: Tensor | None,
-        search: NeighbourSearch | None,
-        grid_shape: tuple[int, ...] | None,
-    ) -> list[Tensor]:
-        tile, layout = tile_size(self.tile, points), grid_shape
-        with full_precision(points):
-            features = self.embed_values(values if values.shape[-1] else 0 * points[..., :1])
-        if shift is not None:
-            features = features + shift
-        if search and self.mixing and not self.grid_axes:
-            # The gradient of each tile's neighbours would be as large as the whole cloud's.
-            parts = [points] if torch.is_grad_enabled() else points.split(tile, dim=1)
-            layout = [search.around(part) for part in parts]  # type: ignore[assignment]
-        for mixing in self.mixing:
-            features = mixing(features, layout)
-        with full_precision(points):
-            pairs = zip(features.split(tile, dim=1), points.split(tile, dim=1), strict=True)
-            return [own + self.embed_points(self.fourier(places)) for own, places in pairs]
+    def _for_reading(self, points: Tensor) -> tuple[Tensor, ...]:
+        """Whole in training, where the gradient of each tile's neighbours is as large as all."""
+        return tiles(points, None if torch.is_grad_enabled() else tile_size(self.tile, points))
 
     def _with_states(self, encoding: Encoding, anchors: Tensor, mask: Tensor | None) -> Encoding:
         if not self.sliced:
             return replace(encoding, states=(None,) * len(self.decoder))
         mask = _checks.checked_mask("query_mask", mask, anchors)
-        quadrature = whole(anchors, mask, measure_of(anchors, mask), anchors.shape[1])
-        measure = encoding.quadrature.measure
-        observed = Tiled(encoding.features.split(measure[0].shape[1], dim=1), encoding.quadrature)
-        kernel = self.kernel(anchors, encoding.points, measure)
-        asking, states = self._embed(encoding, anchors), list[Tensor]()
+        quadrature = quadrature_of(anchors, mask, measure_of(anchors, mask), None)
+        observed, rotary = encoding.observed, self._rotary
+        kernel = None if rotary is None else self.kernel(anchors, observed.quadrature.probes)
+        asking, states = self._embed(encoding, anchors), []
         for number, block in enumerate(self.decoder):
             assert isinstance(block, CrossBlock)
-            own = Tiled([block.norm(asking)], quadrature)
-            states.append(block.attention.states(own, observed, kernel, self._rotary))
+            sliced = Tiled([block.norm(asking)], quadrature)
+            states.append(block.attention.states(sliced, observed, kernel, rotary))
             if number + 1 < len(self.decoder):
                 asking = block(asking, states[-1])
         return replace(encoding, states=tuple(states))
 
-    def _embed(self, encoding: Encoding, queries: Tensor) -> Tensor:
+    def _embed(
+        self, encoding: Encoding, queries: Tensor, near: Neighbourhood | None = None
+    ) -> Tensor:
+        features, local = None, encoding.local
+        if self.read is not None and local is not None:
+            near = local.search.around(queries) if near is None else near
+            features = self.read(local.features, near).to(queries.dtype)
+        first, activation, last = self.embed_queries
         with full_precision(queries):
-            features: Tensor = self.embed_queries(self.fourier(queries))
-        if encoding.shift is not None:
-            features = features + encoding.shift
-        if self.read is not None and encoding.search is not None:
-            features = features + self.read(encoding.local, encoding.search.around(queries))
-        return features
+            features = added(features, last, activation(first(self.fourier(queries))))
+            if self.embed_own_inputs is not None and local is not None and near is not None:
+                inputs = near.coincidence * gather(local.inputs, near.nearest[..., 0])
+                features = features + self.embed_own_inputs(inputs)
+        return features if encoding.shift is None else features + encoding.shift
 
     def _spread_anchors(self, points: Tensor, mask: Tensor) -> Tensor:
-        low, high = box_of(points, mask) if self.domain is None else points.new_tensor(self.domain)
-        return (low + (high - low) * self.unit_anchors).expand(len(points), -1, -1)
+        low, high = box_of(points, mask) if self.domain is None else constant(self.domain, points)
+        return (low + (high - low) * self.unit_anchors).expand(points.shape[0], -1, -1)
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
+        """Weights from version 0.1.0 have no revision, and are read as they were trained."""
+        if f"{prefix}unit_anchors" in state and f"{prefix}revision" not in state:
+            self.embed_own_inputs, self.gram_points, self.revision = None, 0, None
+        super()._load_from_state_dict(state, prefix, *rest)

@@ -30,10 +30,10 @@ class Signature(NamedTuple):
         parameters: Tensor | None,
     ) -> Observed:
         check_shape("points", points, "batch", "N", self.dimension)
-        if 0 in points.shape:
+        if points.shape[0] == 0 or points.shape[1] == 0:
             raise InputError(f"points has the shape {tuple(points.shape)}. Pass at least one.")
         check_shape("values", values, *points.shape[:2], self.in_channels)
-        check_shape("parameters", parameters, len(points), self.parameter_count)
+        check_shape("parameters", parameters, points.shape[0], self.parameter_count)
         if weights is not None:
             check_shape("weights", weights, *points.shape[:2])
         real = checked_mask("mask", mask, points)

@@ -12,7 +12,7 @@ from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
 from eddyscope.operators.points._precision import full_precision
-from eddyscope.operators.points._quadrature import combed, tile_size, whole
+from eddyscope.operators.points._quadrature import joined, quadrature_of, tile_size, tiles
 from eddyscope.operators.slicing._slicing import SliceDesign, Slicing
 
 _FIRST_WEIGHTS = 0.02  # their deviation, as in Transolver
@@ -138,34 +138,31 @@ class TransolverXP(nn.Module):
         )
         self._check(points, queries, mask, grid_shape)
         _checks.check_shape("query_values", query_values, "batch", "N", 0)
-        tile, order = tile_size(self.tile, points), None
         # Beside the convolutions of a structured mesh, the whole Gram matrix costs little.
-        if self.rotary and 0 < self.gram_points < points.shape[1] and not self.grid_axes:
-            quadrature, order = combed(points, real, measure, tile, self.gram_points)
-        else:
-            quadrature = whole(points, real, measure, tile)._replace(grid_shape=grid_shape)
+        gram_points = 0 if self.rotary is None or self.grid_axes else self.gram_points
+        tile = tile_size(self.tile, points)
+        quadrature = quadrature_of(points, real, measure, tile, gram_points)
+        quadrature = quadrature._replace(grid_shape=grid_shape)
 
         with full_precision(points):
             inputs = torch.cat([self._position(points, grid_shape), values], dim=-1)
-            if order is not None:
-                inputs = inputs.take_along_dim(order[..., None], dim=1)
-            features = [self.embed(part) for part in inputs.split(tile, dim=1)]
-            if self.embed_parameters:
+            features = [self.embed(part) for part in tiles(quadrature.ordered(inputs), tile)]
+            if self.embed_parameters is not None:
                 shift = self.embed_parameters(parameters)
                 features = [part + shift for part in features]
         for block in self.blocks:
             features = block(features, quadrature, self.rotary)
         with full_precision(points):
-            result = torch.cat([self.head(part) for part in features], dim=1)
-        if order is not None:
-            result = result.scatter(1, order[..., None].expand_as(result), result)
-        return unpadded(result, mask)
+            result = joined([self.head(part) for part in features])
+        return unpadded(quadrature.restored(result), mask)
 
     def _position(self, points: Tensor, grid_shape: tuple[int, ...] | None) -> Tensor:
         if not self.lattice:
             return points
         if self.grid_axes and grid_shape:
-            points = _unit_grid(grid_shape).to(points).expand(len(points), -1, -1)
+            points = (
+                _unit_grid(grid_shape, points.device).to(points).expand(points.shape[0], -1, -1)
+            )
         return torch.linalg.vector_norm(points[:, :, None] - self.nodes, dim=-1)
 
     def _check(
@@ -176,16 +173,18 @@ class TransolverXP(nn.Module):
         grid_shape: tuple[int, ...] | None,
     ) -> None:
         if queries is not None:
-            _checks.check_same_points(
-                queries.shape == points.shape and torch.equal(unpadded(queries, mask), points)
-            )
+            _checks.check_same_points(queries.shape == points.shape)
+            if _checks.may_compare(points, self.training):
+                _checks.check_same_points(torch.equal(unpadded(queries, mask), points))
         if self.grid_axes:
             _checks.check_grid(grid_shape, self.grid_axes, points.shape[1])
 
 
-def _unit_grid(shape: tuple[int, ...]) -> Tensor:
+def _unit_grid(shape: tuple[int, ...], device: torch.device | None = None) -> Tensor:
     """From 0 to 1 along each axis, in row-major order."""
-    lines = torch.meshgrid([torch.linspace(0, 1, size) for size in shape], indexing="ij")
+    lines = torch.meshgrid(
+        [torch.linspace(0, 1, size, device=device) for size in shape], indexing="ij"
+    )
     return torch.stack(lines, dim=-1).flatten(0, -2)
 
 

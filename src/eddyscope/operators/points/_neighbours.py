@@ -1,32 +1,30 @@
 """Nearest observations, with weights that change smoothly as the set of them changes."""
 
-from functools import lru_cache
+import math
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
-from scipy.spatial import KDTree
 from torch import Tensor
+
+from eddyscope.operators.points._search import Search
 
 
 def gather(
-    values: Float[Tensor, "batch points channels"], index: Int[Tensor, "batch queries near"]
-) -> Float[Tensor, "batch queries near channels"]:
-    first = torch.arange(len(values), device=index.device)[:, None, None] * values.shape[1]
-    return values.flatten(0, 1).index_select(0, (index + first).flatten()).unflatten(0, index.shape)
+    values: Float[Tensor, "batch points channels"], index: Int[Tensor, "batch ..."]
+) -> Tensor:
+    """Shape (*index.shape, channels)."""
+    first = torch.arange(values.shape[0], device=index.device)[:, None] * values.shape[1]
+    rows = values.flatten(0, 1).index_select(0, (index.flatten(1) + first).flatten())
+    return rows.view(*index.shape, values.shape[2])
 
 
 class Neighbourhood(NamedTuple):
     nearest: Int[Tensor, "batch queries near"]
     offsets: Float[Tensor, "batch queries near dimension"]  # from the query to the neighbour
     weights: Float[Tensor, "batch queries near"]
-
-
-@lru_cache(maxsize=1)
-def _tree(cloud: bytes, dimension: int) -> KDTree:
-    """Kept, since most data come on one mesh."""
-    return KDTree(np.frombuffer(cloud).reshape(-1, dimension))
+    # 1 where the query is an observed point, falling to 0 where another is as near as the nearest.
+    coincidence: Float[Tensor, "batch queries 1"]
 
 
 class NeighbourSearch:
@@ -37,12 +35,8 @@ class NeighbourSearch:
         count: int,
     ):
         self._points, self._count = points, count
-        self._real = [np.flatnonzero(row) for row in mask.cpu().numpy()]
-        clouds = points.detach().cpu().double().numpy()
-        self._trees = [
-            _tree(cloud[real].tobytes(), cloud.shape[1])
-            for cloud, real in zip(clouds, self._real, strict=True)
-        ]
+        self._sizes = mask.sum(dim=1)[:, None, None]
+        self._search = Search(points.masked_fill(~mask[..., None], math.inf), count + 1)
 
     def around(self, queries: Float[Tensor, "batch queries dimension"]) -> Neighbourhood:
         """A weight falls to zero at the distance of the first point that is left out.
@@ -50,17 +44,17 @@ class NeighbourSearch:
         So it does not matter which of several equally distant points is taken, and the order of
         a cloud changes nothing.
         """
-        places, indices = queries.detach().cpu().double().numpy(), []
-        for tree, real, where in zip(self._trees, self._real, places, strict=True):
-            index = tree.query(where, k=self._count + 1)[1]
-            indices.append(real[np.where(index < tree.n, index, 0)])
-        nearest = torch.from_numpy(np.stack(indices)).to(queries.device)
+        nearest, sizes = self._search.nearest(queries), self._sizes
         # In double precision, since ties leave only rounding between the distances.
         offsets = gather(self._points, nearest).double() - queries[:, :, None]
-        squared = offsets.square().sum(dim=-1)
+        squared = torch.stack(offsets.square().unbind(dim=-1)).sum(dim=0)
         window = squared[..., -1:] - squared[..., :-1]
         window = window / (window.sum(dim=-1, keepdim=True) + 1e-4 * squared[..., -1:] + 1e-30)
-        sizes = window.new_tensor([tree.n for tree in self._trees])[:, None, None]
-        even = (torch.arange(self._count, device=queries.device) < sizes) / sizes
-        weights = torch.where(sizes > self._count, window, even).to(queries)
-        return Neighbourhood(nearest[..., :-1], offsets[:, :, :-1].to(queries), weights)
+        even = (torch.arange(self._count, device=queries.device) < sizes).double() / sizes
+        lead = (squared[..., 1:2] - squared[..., :1]) / (squared[..., 1:2] + 1e-30)
+        return Neighbourhood(
+            nearest[..., :-1],
+            offsets[:, :, :-1].to(queries.dtype),
+            torch.where(sizes > self._count, window, even).to(queries.dtype),
+            (lead**3 * (sizes > 1)).to(queries.dtype),
+        )

@@ -10,6 +10,9 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
+from eddyscope.operators.points._neighbours import gather
+from eddyscope.operators.points._paths import leading, on_host, surely, traced
+
 _POINTS_PER_TILE = {"cpu": 2048}  # over the whole batch
 _POINTS_PER_ACCELERATOR_TILE = 262_144
 _SMALLEST_TILE = 256
@@ -17,19 +20,48 @@ _TEETH = 3000  # of the comb, across the points' box
 _RAMP = 0.1  # of a tooth's width
 
 
+class Probe(NamedTuple):
+    """The first points of a tile, on which bases are compared."""
+
+    measure: Float[Tensor, "batch points"]
+    points: Float[Tensor, "batch points dimension"]
+    places: Float[Tensor, "batch points dimension"]  # in the unit box
+
+
 class Quadrature(NamedTuple):
-    """Each tuple has one entry per tile. `probe` and `places` may end before the points do."""
+    """Each tuple has one entry per tile. `probes` may end before the points do."""
 
     measure: tuple[Float[Tensor, "batch _"], ...]
-    probe: tuple[Float[Tensor, "batch _"], ...]  # the measure under which bases are compared
-    places: tuple[Float[Tensor, "batch _ dimension"], ...]  # in the unit box
+    probes: tuple[Probe, ...]
     point_count: Float[Tensor, "batch"]
     grid_shape: tuple[int, ...] | None = None
+    order: Int[Tensor, "batch points"] | None = None  # in which the tiles hold the points
+
+    def ordered(self, values: Tensor) -> Tensor:
+        return values if self.order is None else gather(values, self.order)
+
+    def restored(self, values: Tensor) -> Tensor:
+        """In the order in which the points came."""
+        if self.order is None:
+            return values
+        places = torch.arange(values.shape[1], device=values.device).expand_as(self.order)
+        return gather(values, self.order.scatter(1, self.order, places))
 
 
-def tile_size(tile: int | None, points: Tensor) -> int:
+def tile_size(tile: int | None, points: Tensor) -> int | None:
+    """None for a single tile. A trace has one, since a loop would fix the count of points."""
+    if traced():
+        return None
     points_per_tile = _POINTS_PER_TILE.get(points.device.type, _POINTS_PER_ACCELERATOR_TILE)
     return tile or max(points_per_tile // len(points), _SMALLEST_TILE)
+
+
+def tiles(tensor: Tensor, size: int | None) -> tuple[Tensor, ...]:
+    return (tensor,) if size is None or tensor.shape[1] <= size else tensor.split(size, dim=1)
+
+
+def joined(parts: list[Tensor]) -> Tensor:
+    return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 
 
 def measure_of(
@@ -53,46 +85,48 @@ def _in_unit_box(points: Tensor, mask: Tensor) -> Tensor:
     return (points - low) / torch.where(high > low, high - low, 1)
 
 
-def whole(
+def quadrature_of(
     points: Float[Tensor, "batch points dimension"],
     mask: Bool[Tensor, "batch points"],
     measure: Float[Tensor, "batch points"],
-    tile: int,
+    tile: int | None,
+    gram_points: int = 0,
 ) -> Quadrature:
-    """Bases are compared on all the points."""
-    parts, places = measure.split(tile, dim=1), _in_unit_box(points, mask).split(tile, dim=1)
-    return Quadrature(parts, parts, places, mask.sum(dim=1).to(points))
+    """Bases are compared on about `gram_points` points, which come first, or with 0 on all."""
+    order, compared = None, (measure, points, _in_unit_box(points, mask))
+    if gram_points and not surely(points.shape[1] <= gram_points):
+        order, probe = _combed(points, mask, measure, gram_points)
+        first = leading(order, probe.shape[1], dim=1)
+        compared = probe, gather(points, first), gather(compared[2], first)
+        measure = measure.gather(1, order)
+    probes = [
+        Probe(*parts) for parts in zip(*(tiles(each, tile) for each in compared), strict=True)
+    ]
+    return Quadrature(tiles(measure, tile), tuple(probes), mask.sum(dim=1).to(points), order=order)
 
 
-def combed(
-    points: Float[Tensor, "batch points dimension"],
-    mask: Bool[Tensor, "batch points"],
-    measure: Float[Tensor, "batch points"],
-    tile: int,
-    count: int,
-) -> tuple[Quadrature, Int[Tensor, "batch points"]]:
-    """Bases are compared on about `count` points, which the returned order puts first.
+def _combed(points: Tensor, mask: Tensor, measure: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """An order that starts with the points under a fine, oblique comb's teeth, and their measure.
 
-    They are those under the teeth of a fine, oblique comb. The choice is a continuous function of
-    a point's place and weight, so neither the order of a cloud nor rounding changes it.
+    The choice is a continuous function of a point's place and weight, so neither the order of a
+    cloud nor rounding changes it.
     """
     places, dimension = _in_unit_box(points.detach().double(), mask), points.shape[-1]
-    slopes = _TEETH * 2 ** (torch.arange(1, dimension + 1).to(places) / (dimension + 1))
-    off_centre = ((places @ slopes) % 1 - 0.5).abs().to(measure)
+    axes = torch.arange(1, dimension + 1, dtype=places.dtype, device=places.device)
+    across = (places * (_TEETH * 2 ** (axes / (dimension + 1)))).sum(dim=-1)
     width = (count * measure.detach()).clamp_min(1e-12)
-    cover = ((0.5 - off_centre / width) / _RAMP + 0.5).clamp(0, 1)
-    probe = measure * cover / width.clamp_max(1)
+    off_tooth = (across - across.floor() - 0.5).abs().to(measure) / width
+    probe = measure * ((0.5 - off_tooth) / _RAMP + 0.5).clamp(0, 1) / width.clamp_max(1)
     # A small sample is taken whole, and so is one that the comb all but misses.
     few = (mask.sum(dim=1) <= count) | ((probe > 0).sum(dim=1) < count / 4)
     probe = torch.where(few[:, None], measure, probe)
 
-    order = (probe == 0).to(torch.uint8).argsort(dim=1, stable=True)
-    first = order[:, : int((probe > 0).sum(dim=1).max())]
-    probe = probe.gather(1, first) / probe.sum(dim=1, keepdim=True)
-    quadrature = Quadrature(
-        measure.gather(1, order).split(tile, dim=1),
-        probe.split(tile, dim=1),
-        _in_unit_box(points, mask).take_along_dim(first[..., None], dim=1).split(tile, dim=1),
-        mask.sum(dim=1).to(points),
-    )
-    return quadrature, order
+    order = off_tooth.masked_fill(probe == 0, math.inf).argsort(dim=1)
+    if on_host(points):
+        room = int((probe > 0).sum(dim=1).max())
+    else:  # enough for any cloud but one that is taken whole, of which the nearest to a tooth serve
+        room = count + count // 4 + 4 * math.isqrt(count) + 8
+        room = points.shape[1] if surely(points.shape[1] <= room) else room
+    probe = probe.gather(1, leading(order, room, dim=1))
+    probe = probe * (torch.arange(room, device=probe.device) < points.shape[1])
+    return order, probe / probe.sum(dim=1, keepdim=True)

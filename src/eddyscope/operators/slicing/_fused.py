@@ -3,6 +3,8 @@
 The weights are made in one buffer. Their gradient is made once, too, where pooling and spreading
 would each store one: that from spreading is a product of two thin factors, and `spread` sends
 back those factors, as the gradients of two placeholders that `assign` gave it.
+
+These thin products gain nothing from bfloat16, so they stay in full precision.
 """
 
 import math
@@ -12,56 +14,55 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.operators.points._precision import small_product
+from eddyscope.operators.layers._residual import added
+from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.slicing._plain import by_point, pooled, slice_weights
 
 _LARGEST_TOTAL = 1e25
 
 
-class Assigned(NamedTuple):
-    """One tile of points."""
-
+class Fused(NamedTuple):
     weights: Float[Tensor, "batch heads slices points"]
-    # Under each basis, the integral of each channel, and in a last column that of one.
-    sums: Float[Tensor, "batch heads slices _"]
-    placeholders: tuple[Tensor, ...] = ()
+    sums: Tensor
+    bases: Tensor
+    placeholders: tuple[Tensor, ...]
 
-    def spread(self, states: Tensor, out: nn.Module) -> Tensor:
-        """Each point's mixture of the states (eq. 5), through `out`. Call it only once."""
-        mixed = (
-            _Spread.apply(states, self.weights, *self.placeholders)  # type: ignore[no-untyped-call]
-            if self.placeholders
-            else states.mT @ self.weights
-        )
-        return out(mixed.flatten(1, 2).mT)
+    def spread(self, states: Tensor, out: nn.Module, onto: Tensor | None) -> Tensor:
+        with full_precision(states):
+            mixed = _Spread.apply(  # type: ignore[no-untyped-call]
+                states.to(self.weights.dtype), self.weights, *self.placeholders
+            )
+        return added(onto, out, by_point(mixed))
 
 
-def pooled(weights: Tensor, values: Tensor, measure: Tensor) -> Assigned:
-    measure = measure[:, None, None]
-    sums = torch.cat([small_product(weights, rows.mT) for rows in (values * measure, measure)], -1)
-    return Assigned(weights, sums.to(measure.dtype))
-
-
-def assign(
+def assign_fused(
     keys: Float[Tensor, "heads slices channels"],
     bias: Float[Tensor, "heads slices 1"] | None,
     selectors: Float[Tensor, "batch heads channels points"],
-    values: Float[Tensor, "batch heads channels points"],
-    measure: Float[Tensor, "batch points"],
-) -> Assigned:
-    """The weights are the softmax over the slices of `keys @ selectors + bias`."""
-    on_processor = selectors.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
-    traced = torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active()
-    if traced or not on_processor:
-        return pooled(logits(keys, bias, selectors).softmax(dim=-2), values, measure)
-    weights, sums, *placeholders = _Assign.apply(  # type: ignore[no-untyped-call]
-        keys, bias, selectors, values, measure
-    )
-    return Assigned(weights, sums, tuple(placeholders))
+    values: Float[Tensor, "batch heads channels points"] | None = None,
+    measure: Float[Tensor, "batch points"] | None = None,
+    probed: int = 0,
+) -> Fused:
+    """Without values and a measure, the tile has no sums, and only reads states back."""
+    values = None if values is None else values.to(keys.dtype)
+    with full_precision(keys):
+        weights, sums, bases, *placeholders = _Assign.apply(  # type: ignore[no-untyped-call]
+            keys, bias, selectors.to(keys.dtype), values, measure, probed
+        )
+    return Fused(weights, sums, bases, tuple(placeholders))
 
 
-def logits(keys: Tensor, bias: Tensor | None, selectors: Tensor) -> Tensor:
-    product = keys @ selectors
-    return product if bias is None else product.add_(bias)
+def _weights(keys: Tensor, bias: Tensor | None, selectors: Tensor) -> Tensor:
+    # Powers of two take half the time of `exp`.
+    weights = (keys / math.log(2)) @ selectors
+    if bias is not None:
+        weights += bias / math.log(2)
+    totals = weights.exp2_().sum(dim=-2, keepdim=True)
+    least, most = totals.aminmax() if totals.numel() else (1, 1)
+    if least > 1 / _LARGEST_TOTAL and most < _LARGEST_TOTAL:
+        return weights.mul_(totals.reciprocal_())
+    # Only then is the largest logit worth finding and subtracting.
+    return slice_weights(keys, bias, selectors)
 
 
 class _Assign(torch.autograd.Function):
@@ -71,50 +72,51 @@ class _Assign(torch.autograd.Function):
         keys: Tensor,
         bias: Tensor | None,
         selectors: Tensor,
-        values: Tensor,
-        measure: Tensor,
+        values: Tensor | None,
+        measure: Tensor | None,
+        probed: int,
     ) -> tuple[Tensor, ...]:
-        # Powers of two take half the time of `exp`.
-        bits = None if bias is None else bias / math.log(2)
-        weights = logits(keys / math.log(2), bits, selectors).exp2_()
-        totals = weights.sum(dim=-2, keepdim=True)
-        least, most = totals.aminmax()
-        if least > 1 / _LARGEST_TOTAL and most < _LARGEST_TOTAL:
-            weights *= totals.reciprocal_()
-        else:  # only then is the largest logit worth finding and subtracting
-            weights = logits(keys, bias, selectors).softmax(dim=-2)
+        weights = _weights(keys, bias, selectors)
         context.save_for_backward(keys, selectors, values, measure, weights)
         context.set_materialize_grads(False)
-        shapes = (*weights.shape[:3], values.shape[2]), values.shape
-        placeholders = [values.new_zeros(()).expand(shape) for shape in shapes]
-        return weights, pooled(weights, values, measure).sums, *placeholders
+        shapes = (*weights.shape[:3], selectors.shape[2]), selectors.shape
+        placeholders = [weights.new_zeros(()).expand(shape) for shape in shapes]
+        sums = weights.new_empty(0)
+        if values is not None and measure is not None:
+            sums = pooled(weights, values, measure)
+        return weights, sums, weights[..., :probed].clone(), *placeholders
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
         keys, selectors, values, measure, weights = context.saved_tensors
-        direct, of_sums, states, of_mixed = gradients
-        if of_sums is None:
-            of_sums = weights.new_zeros((*weights.shape[:3], values.shape[2] + 1))
-        measure = measure[:, None, None].expand_as(values[:, :, :1])
-        left, right = [of_sums], [values * measure, measure]
+        direct, of_sums, of_bases, states, of_mixed = gradients
+        _, wants_bias, _, _, wants_measure, _ = context.needs_input_grad
+        left, right = [weights[..., :0]], [selectors[:, :, :0]]
+        of_values = of_measure = None
+        if of_sums is not None:
+            measure = measure[:, None, None].expand_as(values[:, :, :1])
+            left, right = [of_sums], [values * measure, measure]
+            of_weighted = of_sums[..., :-1].mT @ weights
+            of_values = of_weighted * measure
+            if wants_measure:
+                parts = of_weighted * values, of_sums[..., -1:] * weights
+                of_measure = parts[0].sum(dim=(1, 2)) + parts[1].sum(dim=(1, 2))
         if states is not None and of_mixed is not None:
             left, right = [*left, states], [*right, of_mixed]
         of_weights = torch.cat(left, dim=-1) @ torch.cat(right, dim=-2)
-        if direct is not None:
-            of_weights += direct
+        for extra in (direct, of_bases):
+            if extra is not None:
+                of_weights[..., : extra.shape[-1]] += extra
         place = {} if torch.is_grad_enabled() else {"grad_input": of_weights}
         through_softmax = torch.ops.aten._softmax_backward_data
         of_logits = through_softmax(of_weights, weights, -2, weights.dtype, **place)
-        of_weighted = of_sums[..., :-1].mT @ weights
-        _, wants_bias, _, _, wants_measure = context.needs_input_grad
         return (
             (of_logits @ selectors.mT).sum(dim=0),
             of_logits.sum(dim=-1, keepdim=True).sum(dim=0) if wants_bias else None,
             keys.mT @ of_logits,
-            of_weighted * measure,
-            (of_weighted * values).sum(dim=(1, 2)) + (of_sums[..., -1:] * weights).sum(dim=(1, 2))
-            if wants_measure
-            else None,
+            of_values,
+            of_measure,
+            None,
         )
 
 

@@ -7,18 +7,23 @@ Projections put the points on the last axis. Heads are then whole blocks of memo
 copied to split or join them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from eddyscope.core._errors import InputError
 from eddyscope.operators.layers._local import CONVOLUTIONS
-from eddyscope.operators.points._quadrature import Quadrature
-from eddyscope.operators.slicing._folded import Folded, assign_folded
-from eddyscope.operators.slicing._fused import Assigned, assign, logits, pooled
+from eddyscope.operators.layers._residual import added
+from eddyscope.operators.points._paths import has_triton, on_host, stock
+from eddyscope.operators.points._quadrature import Quadrature, joined
+from eddyscope.operators.slicing._folded import Folding
+from eddyscope.operators.slicing._fused import assign_fused
+from eddyscope.operators.slicing._on_kernels import assign_on_kernels, fit_kernels, read_on_kernels
+from eddyscope.operators.slicing._plain import Plain, Tile, by_point, logits, pooled, slice_weights
 
 TINY = 1e-12
 SLICINGS = ("softmax", "gumbel")
@@ -43,6 +48,8 @@ class SliceDesign:
 
 
 class Slicing(nn.Module):
+    kernels: bool | None = None  # see `use_kernels`
+
     def __init__(self, design: SliceDesign):
         super().__init__()
         self.design = design
@@ -65,57 +72,62 @@ class Slicing(nn.Module):
         if design.gumbel:
             self.to_temperature = nn.Parameter(torch.zeros(1, channels))
 
-    def assign(
-        self, features: Sequence[Tensor], quadrature: Quadrature
-    ) -> Iterator[Assigned | Folded]:
+    def assign(self, features: Sequence[Tensor], quadrature: Quadrature) -> Iterator[Tile]:
         """From tiles of shape (batch, points, width)."""
-        (keys, bias), grid_shape = self._keys(), quadrature.grid_shape
-        design, selector, value = self.design, self.to_selector, self.to_value
-        few = design.heads * design.slices <= design.width and not design.gumbel
-        if few and type(selector) is nn.Linear and type(value) is nn.Linear:
-            parts = list(zip(features, quadrature.measure, strict=True))
-            yield from assign_folded(keys, bias, selector, value, parts)
+        keys, bias = self._keys()
+        counts = [probe.measure.shape[1] for probe in quadrature.probes] + [0] * len(features)
+        kernels = self._has_kernels(features[0])
+        if not kernels and (folding := self._folding(keys, bias)) is not None:
+            for part, measure, probed in zip(features, quadrature.measure, counts, strict=False):
+                yield folding.assign(part, measure, probed)
             return
-        own = self._project(self.to_value, features, grid_shape) if self.to_value else None
-        tiles = zip(
-            self._project(self.to_selector, features, grid_shape), quadrature.measure, strict=True
+        to_selector, to_value = (
+            self._projection(layer, features, quadrature.grid_shape)
+            for layer in (self.to_selector, self.to_value)
         )
-        for selectors, measure in tiles:
-            values = next(own) if own else selectors
-            if self.design.gumbel:
-                yield pooled(
-                    self._gumbel_weights(logits(keys, bias, selectors), selectors), values, measure
-                )
+        for number, measure in enumerate(quadrature.measure):
+            selectors = to_selector(number)
+            values = selectors if self.to_value is None else to_value(number)
+            if kernels:
+                yield assign_on_kernels(keys, bias, selectors, values, measure, counts[number])
+            elif on_host(selectors) and not self.design.gumbel:
+                yield assign_fused(keys, bias, selectors, values, measure, counts[number])
             else:
-                yield assign(keys, bias, selectors, values, measure)
+                weights = self._weights(keys, bias, selectors)
+                yield Plain(weights, pooled(weights, values, measure), counts[number])
 
     def states(
         self, sums: Float[Tensor, "batch heads slices _"], count: Float[Tensor, "batch"]
     ) -> Float[Tensor, "batch heads slices channels"]:
-        """From the total of `Assigned.sums` over the tiles (eq. 2)."""
+        """From the total of `Tile.sums` over the tiles (eq. 2)."""
         least = _LEAST_MASS / count[:, None, None, None] if self.design.as_transolver else TINY
         return sums[..., :-1] / (sums[..., -1:] + least)
 
-    def read(
-        self,
-        features: Float[Tensor, "batch points width"],
-        states: Float[Tensor, "batch heads slices channels"],
-    ) -> Float[Tensor, "batch points width"]:
-        """`Assigned.spread` without stored weights: fused attention whose keys are the slices."""
+    def read(self, features: Tensor, states: Tensor, out: nn.Module, onto: Tensor | None) -> Tensor:
+        """`Tile.spread`, for one tile of points that were not pooled or whose weights are gone."""
         keys, bias = self._keys()
-        if self.design.gumbel:
-            [selectors] = self._project(self.to_selector, [features], None)
-            weights = self._gumbel_weights(logits(keys, bias, selectors), selectors)
-            return (states.mT @ weights).flatten(1, 2).mT
-        by_head = self.to_selector(features).unflatten(-1, (self.design.heads, -1)).transpose(1, 2)
-        mixed = F.scaled_dot_product_attention(
-            by_head,
-            keys.expand(len(features), -1, -1, -1),
-            states,
-            attn_mask=None if bias is None else bias.mT[None],
-            scale=1.0,
-        )
-        return mixed.transpose(1, 2).flatten(2)
+        kernels = self._has_kernels(features)
+        if not kernels and (folding := self._folding(keys, bias)) is not None:
+            return folding.assign(features).spread(states, out, onto)
+        selectors = self._projection(self.to_selector, [features], None)(0)
+        if kernels:
+            return added(onto, out, read_on_kernels(keys, bias, selectors, states))
+        if on_host(selectors) and not self.design.gumbel:
+            return assign_fused(keys, bias, selectors).spread(states, out, onto)
+        return added(onto, out, by_point(states.mT @ self._weights(keys, bias, selectors)))
+
+    def _has_kernels(self, features: Tensor) -> bool:
+        if self.design.gumbel or not fit_kernels(*self.prototypes.shape):
+            return False
+        return has_triton(features) if self.kernels is None else self.kernels
+
+    def _folding(self, keys: Tensor, bias: Tensor | None) -> Folding | None:
+        design, selector, value = self.design, self.to_selector, self.to_value
+        few = design.heads * design.slices <= design.width
+        if design.gumbel or not (few and stock(selector, value)):
+            return None
+        assert isinstance(selector, nn.Linear) and isinstance(value, nn.Linear)
+        return Folding(keys, bias, selector, value)
 
     def _temperature(self) -> Tensor:
         if not self.design.as_transolver:
@@ -130,24 +142,52 @@ class Slicing(nn.Module):
         bias = self.bias[:, None] / temperature if self.design.as_transolver else None
         return self.prototypes / temperature, bias
 
-    def _gumbel_weights(self, scores: Tensor, selectors: Tensor) -> Tensor:
+    def _weights(self, keys: Tensor, bias: Tensor | None, selectors: Tensor) -> Tensor:
+        if not self.design.gumbel:
+            return slice_weights(keys, bias, selectors)
+        scores = logits(keys, bias, selectors)
         if self.training:
             uniform = torch.rand_like(scores, dtype=self.prototypes.dtype).clamp_min(1e-20)
             scores = scores - uniform.log_().neg_().log_()
         temperature = self._temperature() + self.to_temperature @ selectors
         return (scores / temperature.clamp_min(_COLDEST)).softmax(dim=-2)
 
-    def _project(
-        self, layer: nn.Module, features: Sequence[Tensor], grid_shape: tuple[int, ...] | None
-    ) -> Iterator[Tensor]:
+    def _projection(
+        self,
+        layer: nn.Module | None,
+        features: Sequence[Tensor],
+        grid_shape: tuple[int, ...] | None,
+    ) -> Callable[[int], Tensor]:
+        """Of a tile's number, in the shape (batch, heads, channels, points)."""
         by_head = self.design.heads, -1
-        if type(layer) is nn.Linear:
-            for part in features:
-                projected = torch.addmm(layer.bias[:, None], layer.weight, part.flatten(0, 1).T)
-                yield projected.unflatten(1, part.shape[:2]).transpose(0, 1).unflatten(1, by_head)
-        elif not self.design.grid_axes:  # an adapter has taken the layer's place
-            yield from (layer(part).mT.unflatten(1, by_head) for part in features)
-        else:
-            image = torch.cat(list(features), dim=1).unflatten(1, grid_shape).movedim(-1, 1)
-            projected = layer(image).flatten(2).unflatten(1, by_head)
-            yield from projected.split(features[0].shape[1], dim=-1)
+        if layer is not None and self.design.grid_axes:
+            image = joined(list(features)).unflatten(1, grid_shape).movedim(-1, 1)
+            whole = layer(image).flatten(2).unflatten(1, by_head)
+            parts = whole.split([part.shape[1] for part in features], dim=-1)
+            return lambda number: parts[number]
+
+        def projected(number: int) -> Tensor:
+            part = features[number]
+            assert layer is not None
+            if self._has_kernels(part) or not stock(layer):
+                return layer(part).mT.unflatten(1, by_head)
+            assert isinstance(layer, nn.Linear)
+            flat = torch.addmm(layer.bias[:, None], layer.weight, part.flatten(0, 1).T)
+            return flat.unflatten(1, part.shape[:2]).transpose(0, 1).unflatten(1, by_head)
+
+        return projected
+
+
+def use_kernels(model: nn.Module, enabled: bool = True) -> None:
+    """Have every layer of slices in `model` run as fused Triton kernels, on a CUDA device.
+
+    They never store the slice weights, so they need far less memory. Gumbel slicing has none.
+    """
+    if enabled and find_spec("triton") is None:
+        raise InputError(
+            "The fused kernels need Triton, which is not installed.\n"
+            "Install PyTorch's CUDA build for Linux, which brings it, or do without the kernels."
+        )
+    for module in model.modules():
+        if isinstance(module, Slicing):
+            module.kernels = enabled

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +16,14 @@ from eddyscope.core._field import Field, Sample
 
 # Makes a sample from an item of a dataset, which need not be a sample itself.
 Transform = Callable[[Any, np.random.Generator], Sample]
+
+
+class Side(NamedTuple):
+    """The observed field or the target, of one sample or of a padded batch."""
+
+    points: Tensor
+    values: Tensor
+    weights: Tensor | None
 
 
 @dataclass(frozen=True)
@@ -34,32 +43,40 @@ class Batch:
     surface: Tensor | None = None  # which queries lie on the surface
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Batch":
-        observed, target = [s.observed for s in samples], [s.target for s in samples]
+    def of(
+        cls, samples: Sequence[Sample], observed: Side | None = None, target: Side | None = None
+    ) -> "Batch":
+        """`observed` and `target` are the samples' own, where they are tensors already."""
+        seen, wanted = [s.observed for s in samples], [s.target for s in samples]
+        observed = observed or padded_side([*map(side_of, seen)])
+        target = target or padded_side([*map(side_of, wanted)])
         return cls(
-            points=_padded([field.points for field in observed]),
-            values=_padded([field.channels() for field in observed]),
-            queries=_padded([field.points for field in target]),
-            targets=_padded([field.channels() for field in target]),
-            mask=_mask([len(field.points) for field in observed]),
-            query_mask=_mask([len(field.points) for field in target]),
-            weights=_if_all([field.weights for field in observed]),
-            grid_shape=_shared_grid(observed),
-            query_grid_shape=_shared_grid(target),
-            parameters=_if_all([sample.parameters for sample in samples]),
-            surface=_if_all([sample.surface for sample in samples]),
+            points=observed.points,
+            values=observed.values,
+            queries=target.points,
+            targets=target.values,
+            mask=_mask([len(field.points) for field in seen]),
+            query_mask=_mask([len(field.points) for field in wanted]),
+            weights=observed.weights,
+            grid_shape=_shared_grid(seen),
+            query_grid_shape=_shared_grid(wanted),
+            parameters=_if_all([_tensor(sample.parameters) for sample in samples]),
+            surface=_if_all([_tensor(sample.surface) for sample in samples]),
         )
 
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if torch.is_tensor(value)}
+
     def to(self, device: torch.device) -> "Batch":
-        moved: dict[str, Any] = {
-            name: value.to(device) for name, value in vars(self).items() if torch.is_tensor(value)
-        }
+        moved: dict[str, Any] = {name: sent(value, device) for name, value in self.tensors.items()}
         return replace(self, **moved)
 
     def through(self, model: nn.Module) -> Tensor:
         """The model's prediction. Keywords that have no value are not passed."""
-        own = model.module if isinstance(model, DistributedDataParallel) else model
-        dtype = getattr(own, "input_dtype", torch.get_default_dtype())
+        inner = getattr(model, "_orig_mod", model)  # of a compiled one
+        inner = inner.module if isinstance(inner, DistributedDataParallel) else inner
+        dtype = getattr(inner, "input_dtype", torch.get_default_dtype())
         keywords = {
             "grid_shape": self.grid_shape,
             "mask": self.mask,
@@ -112,14 +129,35 @@ def fixed_batches(
         )
 
 
-def _padded(arrays: Sequence[NDArray[Any]]) -> Tensor:
-    dtype = np.result_type(*arrays)
-    return pad_sequence([torch.from_numpy(np.array(a, dtype)) for a in arrays], batch_first=True)
+def sent(tensor: Tensor, device: torch.device) -> Tensor:
+    """A copy from pinned memory joins the GPU's queue, where any other waits for it to empty."""
+    if tensor.is_cpu and torch.device(device).type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
-def _if_all(arrays: Sequence[NDArray[Any] | None]) -> Tensor | None:
-    given = [array for array in arrays if array is not None]
-    return _padded(given) if len(given) == len(arrays) else None
+def side_of(field: Field) -> Side:
+    points, values = (torch.from_numpy(np.array(each)) for each in (field.points, field.channels()))
+    return Side(points, values, _tensor(field.weights))
+
+
+def padded_side(sides: Sequence[Side]) -> Side:
+    points, values, weights = zip(*sides, strict=True)
+    return Side(_padded(points), _padded(values), _if_all(weights))
+
+
+def _tensor(array: NDArray[Any] | None) -> Tensor | None:
+    return None if array is None else torch.from_numpy(np.array(array))
+
+
+def _padded(tensors: Sequence[Tensor]) -> Tensor:
+    dtype = reduce(torch.promote_types, (tensor.dtype for tensor in tensors))
+    return pad_sequence([tensor.to(dtype) for tensor in tensors], batch_first=True)
+
+
+def _if_all(tensors: Sequence[Tensor | None]) -> Tensor | None:
+    given = [tensor for tensor in tensors if tensor is not None]
+    return _padded(given) if len(given) == len(tensors) else None
 
 
 def _shared_grid(fields: Sequence[Field]) -> tuple[int, ...] | None:

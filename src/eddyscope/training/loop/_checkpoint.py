@@ -2,8 +2,10 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -52,7 +54,11 @@ class Run:
         }
         return save({name: value.cpu().contiguous() for name, value in tensors.items()}, notes)
 
-    def restore(self, path: Path) -> None:
+    @classmethod
+    def restored(
+        cls, path: Path, model: nn.Module, optimiser_of: Callable[[Any], torch.optim.Optimizer]
+    ) -> Self:
+        """The optimiser is made last, since stored weights may say which layers a model has."""
         parts: dict[str, dict[str, Tensor]] = {"best": {}, "optimiser": {}}
         try:
             with safe_open(path, framework="pt") as file:
@@ -61,7 +67,7 @@ class Run:
                 for key in file.keys():  # noqa: SIM118 (not a dictionary)
                     part, name = key.split("/", 1)
                     parts.setdefault(part, {})[name] = file.get_tensor(key)
-            self.model.load_state_dict(parts["model"])
+            model.load_state_dict(parts["model"])
         except (SafetensorError, OSError, KeyError, TypeError, RuntimeError):
             raise InputError(
                 f"{path} is damaged, or belongs to another model.\nDelete it to start again."
@@ -70,23 +76,24 @@ class Run:
         for key, value in parts["optimiser"].items():
             number, name = key.split("/")
             moments.setdefault(int(number), {})[name] = value
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
-        self.best, self.history = parts["best"], History(**json.loads(notes["history"]))
+        optimiser = optimiser_of(model.parameters())
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+        return cls(model, optimiser, History(**json.loads(notes["history"])), parts["best"])
 
 
 class Checkpoints:
     """Writes a run's state now and then, but only once its weights have given a finite loss."""
 
     def __init__(self, run: Run, path: PathLike | None):
-        self._run, self._path = run, Path(path) if path and process_number() == 0 else None
+        self._run, self.path = run, Path(path) if path else None
         self._seconds = run.history.seconds
         self._untried: tuple[int, bytes] | None = None
         self.step = run.history.step  # that the file holds
 
-    def after_a_sound_step(self, *, validated: bool) -> None:
-        """That step tried the weights that it began with. Validation has tried the new ones."""
+    def after_sound_steps(self, *, validated: bool) -> None:
+        """Those tried the weights that they began with. Validation has tried the new ones."""
         history = self._run.history
-        if self._path is None:
+        if self.path is None or process_number():
             return
         tried, self._untried = self._untried, None
         if validated:
@@ -94,6 +101,6 @@ class Checkpoints:
         elif history.seconds - self._seconds > _SECONDS_BETWEEN_CHECKPOINTS:
             self._untried, self._seconds = (history.step, self._run.as_bytes()), history.seconds
         if tried:
-            with replacing(self._path) as partial:
+            with replacing(self.path) as partial:
                 partial.write_bytes(tried[1])
             self.step = tried[0]

@@ -1,32 +1,28 @@
 """The one trainer. It knows no model by name."""
 
-import logging
 import math
 import time
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import closing
-from functools import lru_cache, partial
-from itertools import count
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import nn
-from torch.nn.parallel import DistributedDataParallel
+from torch import Tensor, nn
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
-from eddyscope.training.data._batch import Batch, Transform, fixed_batches
+from eddyscope.training.data._batch import Transform, fixed_batches
+from eddyscope.training.data._feed import Feed
 from eddyscope.training.loop._checkpoint import Checkpoints, History, Run
 from eddyscope.training.loop._devices import device_of, process_count, process_number, summed
 from eddyscope.training.loop._losses import Loss, relative_l2
 from eddyscope.training.loop._schedule import Schedule
-
-_log = logging.getLogger(__name__)
+from eddyscope.training.loop._step import Stepper
+from eddyscope.training.loop._trials import own_random_state
 
 _VALIDATIONS = 20
 
@@ -59,31 +55,44 @@ def fit(
         steps = schedule.epochs * len(training) / (schedule.batch_size * process_count())
         schedule = schedule.model_copy(update={"steps": math.ceil(steps)})
     run = _resumed(model, schedule, checkpoint)
-    history, trained = run.history, _for_training(model, schedule)
-    checkpoints = Checkpoints(run, checkpoint)
+    history, device, stepper = run.history, device_of(model), Stepper(run, loss, schedule)
+    checkpoints, unread = Checkpoints(run, checkpoint), list[Tensor]()
     clock = time.monotonic if schedule.clock == "wall" else time.process_time
     started = clock() - history.seconds
-    batches = _batches(training, transform, schedule, history.step, device_of(model))
+    feed = Feed(
+        samples=training,
+        transform=transform,
+        size=schedule.batch_size,
+        seed=schedule.seed,
+        process=process_number(),
+        processes=process_count(),
+    )
+    model.train()
+    batches, current = feed.batches(history.step, device), device if device.type == "cuda" else -1
 
-    with closing(batches):
+    with closing(batches), own_random_state(device), torch.cuda.device(current):
         while not history.finished:
             share = schedule.share_done(history.step, history.seconds)
-            value = _descend(run, trained, next(batches), loss, schedule, share)
-            totals = summed(value, clock() - started)
-            value, history.seconds = (total / process_count() for total in totals)
-            history.losses.append(value)
+            unread.append(stepper.descend(next(batches), share))
+            history.seconds = summed(clock() - started)[0] / process_count()
             history.step += 1
 
             reached = schedule.share_done(history.step, history.seconds)
             history.finished = reached >= 1
             validating = int(reached * _VALIDATIONS) > int(share * _VALIDATIONS)
-            if validating and math.isfinite(value):
-                value = mean_loss(model, validation, schedule, loss, transform)
-            if not math.isfinite(value):
-                raise _diverged(history.step, checkpoint, checkpoints.step)
-            if validating:
-                _record(run, value)
-            checkpoints.after_a_sound_step(validated=validating)
+            if validating or len(unread) >= _steps_between_readings(device):
+                values = [
+                    total / process_count() for total in summed(*torch.stack(unread).tolist())
+                ]
+                unread.clear()
+                for step, value in enumerate(values, start=history.step - len(values) + 1):
+                    _check_finite(value, step, checkpoints)
+                history.losses += values
+                if validating:
+                    score = mean_loss(model, validation, schedule, loss, transform)
+                    _check_finite(score, history.step, checkpoints)
+                    _record(run, score)
+                checkpoints.after_sound_steps(validated=validating)
             progress("Training", history.step, round(history.step / reached))
 
     if schedule.keep == "best":
@@ -116,12 +125,11 @@ def mean_loss(
 
 
 def _resumed(model: nn.Module, schedule: Schedule, checkpoint: PathLike | None) -> Run:
-    optimiser = torch.optim.AdamW(
-        model.parameters(), weight_decay=schedule.weight_decay, fused=True
-    )
-    run = Run(model, optimiser)
+    optimiser = partial(torch.optim.AdamW, weight_decay=schedule.weight_decay, fused=True)
     if checkpoint is not None and Path(checkpoint).exists():
-        run.restore(Path(checkpoint))
+        run = Run.restored(Path(checkpoint), model, optimiser)
+    else:
+        run = Run(model, optimiser(model.parameters()))
     step = run.history.step
     if summed(abs(step - summed(step)[0] / process_count()))[0]:
         raise InputError(
@@ -130,41 +138,9 @@ def _resumed(model: nn.Module, schedule: Schedule, checkpoint: PathLike | None) 
     return run
 
 
-def _for_training(model: nn.Module, schedule: Schedule) -> nn.Module:
-    on_cuda = device_of(model).type == "cuda"
-    if schedule.mixed_precision and on_cuda and not torch.cuda.is_bf16_supported(False):
-        raise InputError("This GPU has no bfloat16.\nLeave out training.mixed_precision.")
-    if schedule.compile:
-        _log.info("Compiling, which takes minutes, and again for meshes of other sizes.")
-        model.compile()
-    if process_count() == 1:
-        return model
-    return DistributedDataParallel(model, find_unused_parameters=True)
-
-
-def _descend(
-    run: Run, trained: nn.Module, batch: Batch, loss: Loss, schedule: Schedule, share: float
-) -> float:
-    """One step. If the gradient is not a number, the weights stay and NaN is returned."""
-    trained.train()
-    run.optimiser.zero_grad()
-    device = batch.points.device
-    seed = np.random.SeedSequence([schedule.seed, run.history.step, process_number()])
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        generators = torch.cuda.default_generators
-        own = generators[device.index] if device.type == "cuda" else torch.default_generator
-        own.manual_seed(int(seed.generate_state(1)[0]))
-        with torch.autocast(device.type, torch.bfloat16, enabled=schedule.mixed_precision):
-            prediction = batch.through(trained)
-        value = loss(prediction, batch).mean()
-        value.backward()
-    limit = schedule.gradient_clip or math.inf
-    if not nn.utils.clip_grad_norm_(run.model.parameters(), limit).isfinite():
-        return math.nan
-    for group in run.optimiser.param_groups:
-        group.update(lr=schedule.rate(share), betas=(schedule.momentum(share), schedule.betas[1]))
-    run.optimiser.step()
-    return value.item()
+def _steps_between_readings(device: torch.device) -> int:
+    """To read a loss, the host must wait until an accelerator has caught up."""
+    return 1 if device.type == "cpu" else 32
 
 
 def _record(run: Run, score: float) -> None:
@@ -176,45 +152,11 @@ def _record(run: Run, score: float) -> None:
     history.losses.clear()
 
 
-def _diverged(step: int, checkpoint: PathLike | None, kept: int) -> DivergedError:
-    safe = f" {checkpoint} holds step {kept}, which was sound." if kept else ""
-    return DivergedError(
-        f"The loss stopped being a number at step {step}.{safe}\n"
-        "Lower training.learning_rate and run again, or check the data for huge values."
-    )
-
-
-def _batches(
-    samples: Sequence[Any],
-    transform: Transform | None,
-    schedule: Schedule,
-    first: int,
-    device: torch.device,
-) -> Generator[Batch, None, None]:
-    """While an accelerator works on one batch, the next is read."""
-    make = partial(_training_batch, samples, transform, schedule)
-    if device.type == "cpu":
-        yield from map(make, count(first))
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(make, first)
-        for step in count(first + 1):
-            batch, coming = coming.result(), reader.submit(make, step)
-            yield batch.to(device)
-
-
-def _training_batch(
-    samples: Sequence[Any], transform: Transform | None, schedule: Schedule, step: int
-) -> Batch:
-    """A function of the seed and the step alone, which is what makes resuming exact."""
-    chosen, start = [], (step * process_count() + process_number()) * schedule.batch_size
-    for position in range(start, start + schedule.batch_size):
-        epoch, place = divmod(position, len(samples))
-        sample = samples[int(_shuffled(len(samples), schedule.seed, epoch)[place])]
-        random = np.random.default_rng([schedule.seed, epoch, place, 1])
-        chosen.append(transform(sample, random) if transform else sample)
-    return Batch.of(chosen)
-
-
-@lru_cache(maxsize=2)
-def _shuffled(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
-    return np.random.default_rng([seed, epoch]).permutation(count)
+def _check_finite(value: float, step: int, checkpoints: Checkpoints) -> None:
+    if not math.isfinite(value):
+        kept = checkpoints.step
+        safe = f" {checkpoints.path} holds step {kept}, which was sound." if kept else ""
+        raise DivergedError(
+            f"The loss stopped being a number at step {step}.{safe}\n"
+            "Lower training.learning_rate and run again, or check the data for huge values."
+        )

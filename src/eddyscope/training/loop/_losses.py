@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from eddyscope.operators.points._paths import constant
 from eddyscope.training.data._batch import Batch
 
 Loss = Callable[[Tensor, Batch], Tensor]
@@ -46,7 +47,7 @@ def relative_gradient(prediction: Tensor, batch: Batch, *, zero_border: bool = F
 
 
 def volume_and_surface(
-    prediction: Tensor, batch: Batch, *, weight: float, only_there: Tensor
+    prediction: Tensor, batch: Batch, *, weight: float, only_there: tuple[bool, ...]
 ) -> Tensor:
     """The mean square off the surface, plus `weight` times that on it, as for AirfRANS.
 
@@ -54,11 +55,11 @@ def volume_and_surface(
     term, and the others are taken over all points.
     """
     assert batch.surface is not None
-    squares, only_there = batch.errors(prediction).square(), only_there.to(prediction.device)
+    squares, there = batch.errors(prediction).square(), constant(only_there, batch.surface)
     surface, real = batch.surface[..., None], batch.real[..., None]
     parts = (real & ~surface, surface)
-    if only_there.any():
-        parts = (real & ~only_there, surface & only_there)
+    if any(only_there):
+        parts = (real & ~there, surface & there)
     volume, skin = (
         (squares * part).sum(dim=(1, 2)) / part.expand_as(squares).sum(dim=(1, 2)).clamp_min(1)
         for part in parts
@@ -66,27 +67,30 @@ def volume_and_surface(
     return volume + weight * skin
 
 
-def standardised(loss: Loss, deviation: Tensor) -> Loss:
+def standardised(loss: Loss, deviation: tuple[float, ...]) -> Loss:
     """Of each channel in units of its deviation."""
 
     def scaled(prediction: Tensor, batch: Batch) -> Tensor:
-        unit = deviation.to(prediction)
+        unit = constant(deviation, prediction)
         return loss(prediction / unit, replace(batch, targets=batch.targets / unit))
 
     return scaled
 
 
-def relative_l2_by_target(owners: Sequence[int], steepness: Sequence[float]) -> Loss:
+def relative_l2_by_target(counts: Sequence[int], steepness: tuple[float, ...]) -> Loss:
     """The mean over targets, so that one in large units does not drown the others.
 
-    `owners` has each channel's target. A target's gradient, and not its value, is multiplied by its
-    `steepness`, which lifts that of a small change on a large mean clear of Adam's epsilon.
+    `counts` has each target's channels in one frame. A target's gradient, and not its value, is
+    multiplied by its `steepness`, which lifts that of a small change on a large mean clear of
+    Adam's epsilon.
     """
-    channels = [[n for n, owner in enumerate(owners) if owner == t] for t in range(len(steepness))]
 
     def loss(prediction: Tensor, batch: Batch) -> Tensor:
-        errors = batch.errors(prediction)
-        each = torch.stack([_relative(errors[..., c], batch.targets[..., c]) for c in channels], 1)
-        return (each.detach() + each.new_tensor(steepness) * (each - each.detach())).mean(dim=1)
+        errors, targets = (
+            field.unflatten(2, (-1, sum(counts))).split(list(counts), dim=3)
+            for field in (batch.errors(prediction), batch.targets)
+        )
+        each = torch.stack(list(map(_relative, errors, targets)), dim=1)
+        return (each.detach() + constant(steepness, each) * (each - each.detach())).mean(dim=1)
 
     return loss

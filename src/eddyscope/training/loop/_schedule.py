@@ -23,6 +23,10 @@ class Schedule(Settings):
     `epochs` replaces `steps`. With `minutes`, the decay also keeps pace with the clock, so the run
     ends in time. The `processor` clock counts only this process's work, whatever else the
     computer does. `batch_size` is that of each process.
+
+    On a GPU, steps are in bfloat16 while that gives the gradients of float32, unless
+    `mixed_precision` says otherwise, and replay as CUDA `graphs` where those give the same.
+    Without `kernels`, slicing keeps to PyTorch's own operations.
     """
 
     steps: Count = 2000
@@ -41,7 +45,9 @@ class Schedule(Settings):
     stage_factor: Positive = 0.7
     keep: Literal["best", "last"] = "best"
     validation_draws: Count = 1
-    mixed_precision: bool = False
+    mixed_precision: bool | None = None
+    graphs: bool = True
+    kernels: bool = True
     compile: bool = False
     seed: Seed = 0
 

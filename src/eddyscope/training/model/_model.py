@@ -12,6 +12,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._field import Field, Sample, named_channels
 from eddyscope.core._files import PathLike
 from eddyscope.operators import HGSolver, build_operator, rollout
+from eddyscope.operators.models._checks import may_compare
 from eddyscope.operators.models._hgsolver import Encoding
 from eddyscope.operators.models._linear import Estimate, LinearEstimator
 from eddyscope.training.data._batch import Batch
@@ -54,6 +55,12 @@ class Model(nn.Module):
         linear = description.networks.get("linear")
         self.linear = None if linear is None else LinearEstimator(**linear)
         self.dimension = len(description.normalisation["points"].mean)
+        inputs, past = (description.normalisation[name] for name in ("inputs", "outputs"))
+        window = description.task.window or 0
+        self.input_scale = Scale(
+            mean=past.mean * window + inputs.mean,
+            deviation=past.deviation * window + inputs.deviation,
+        )
 
     def forward(
         self,
@@ -131,21 +138,16 @@ class Model(nn.Module):
     def scaled(
         self, points: Tensor, values: Tensor, queries: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        scales, window = self.description.normalisation, self.description.task.window
-        own, past = scales["inputs"], scales["outputs"]
-        if window:
-            own = Scale(
-                mean=past.mean * window + own.mean,
-                deviation=past.deviation * window + own.deviation,
-            )
+        box, same = self.description.normalisation["points"], queries is points
         got = points.shape[-1], values.shape[-1], queries.shape[-1]
-        if got != (self.dimension, len(own.mean), self.dimension):
+        if got != (self.dimension, len(self.input_scale.mean), self.dimension):
             raise InputError(
                 f"{self._expects} It got {got[1]} values at points in {got[0]} dimensions, and "
                 f"queries in {got[2]}."
             )
-        points, queries = (scales["points"].apply(t).to(self._dtype) for t in (points, queries))
-        return points, own.apply(values).to(self._dtype), queries
+        points = box.apply(points).to(self._dtype)
+        queries = points if same else box.apply(queries).to(self._dtype)
+        return points, self.input_scale.apply(values).to(self._dtype), queries
 
     @property
     def _expects(self) -> str:
@@ -242,7 +244,9 @@ class _Rollout(nn.Module):
         self.model, self.steps = model, steps
 
     def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
-        if not torch.equal(points, queries):
+        if points.shape != queries.shape or (
+            may_compare(points, self.training) and not torch.equal(points, queries)
+        ):
             raise InputError("A rollout stays on its own points, each of which needs a value.")
         description = self.model.description
         frames = description.task.window or 0, sum(description.outputs.values())

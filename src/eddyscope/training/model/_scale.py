@@ -8,6 +8,7 @@ from torch import Tensor
 
 from eddyscope.core._field import Floats
 from eddyscope.core._settings import Settings
+from eddyscope.operators.points._paths import constant
 
 
 class Scale(Settings):
@@ -25,15 +26,15 @@ class Scale(Settings):
 
     def apply(self, values: Tensor) -> Tensor:
         values = values.double()
-        return (values - values.new_tensor(self.mean)) / values.new_tensor(self.deviation)
+        return (values - constant(self.mean, values)) / constant(self.deviation, values)
 
     def undo(self, values: Tensor) -> Tensor:
         values = values.double()
-        return values * values.new_tensor(self.spread) + values.new_tensor(self.mean)
+        return values * constant(self.spread, values) + constant(self.mean, values)
 
     @property
-    def spread(self) -> list[float]:
-        return [0.0 if n in self.constant else own for n, own in enumerate(self.deviation)]
+    def spread(self) -> tuple[float, ...]:
+        return tuple(0.0 if n in self.constant else each for n, each in enumerate(self.deviation))
 
 
 @dataclass

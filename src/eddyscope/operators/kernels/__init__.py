@@ -1,0 +1,1 @@
+"""Triton kernels, which are imported only when one is launched."""

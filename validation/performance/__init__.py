@@ -1,0 +1,1 @@
+"""What the operators cost, beside their peers."""

@@ -1,0 +1,122 @@
+"""One model at one task, in the process that serves it."""
+
+import re
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from eddyscope.training import Batch, Schedule
+from eddyscope.training.loop._checkpoint import History, Run
+from eddyscope.training.loop._losses import mean_squared
+from eddyscope.training.loop._step import Stepper
+from validation.performance.contestants import MODELS, PARTS, PARTS_ON_A_GPU, PRODUCTS, Size
+from validation.performance.products import products
+
+_WARM_UPS = {"cpu": 1, "cuda": 5}  # a graph is recorded at the third step and proven at the fourth
+_SECONDS_ON_A_GPU = 0.15
+
+
+class Entry(NamedTuple):
+    model: str
+    size: Size
+    compiled: bool
+    precision: str
+    task: str
+    device: str
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float  # beyond the weights and the libraries
+
+
+@cache
+def _model(entry: Entry) -> nn.Module:
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    model = (MODELS | PARTS | PARTS_ON_A_GPU)[entry.model](entry.size).to(entry.device)
+    if entry.compiled:
+        model.compile(fullgraph=True)
+    return model.train(entry.task == "training")
+
+
+def _batch(count: int, device: str) -> Batch:
+    points, values, targets = (torch.rand(1, count, each, device=device) for each in (2, 2, 1))
+    return Batch(points, values, points, targets, None, None, None, None)
+
+
+def _task(entry: Entry, batch: Batch, graphs: bool) -> Callable[[], object]:
+    """A step is the trainer's own for every model: the loss, its gradient, a clip and AdamW."""
+    mixed, device = entry.precision == "bfloat16", batch.points.device
+    if entry.model == PRODUCTS:
+        count, dtype = batch.points.shape[1], getattr(torch, entry.precision)
+        return products(entry.size, count, entry.task == "training", dtype, device)
+    model = _model(entry)
+    if entry.task == "inference":
+        precision = torch.autocast(device.type, torch.bfloat16, enabled=mixed)
+        return torch.no_grad()(precision(partial(batch.through, model)))
+    run = Run(model, torch.optim.AdamW(model.parameters(), fused=True), History(step=100))
+    schedule = Schedule(learning_rate=1e-5, mixed_precision=mixed, graphs=graphs)
+    return partial(Stepper(run, mean_squared, schedule).descend, batch, 0.5)
+
+
+def prepare(entry: Entry, most_points: int) -> None:
+    """Compiles for any count of points, and with the choices that suit the largest."""
+    batch = _batch(300, entry.device)
+    for tensor in batch.tensors.values():
+        torch._dynamo.mark_dynamic(tensor, 1, hint_override=most_points)
+    _task(entry, batch, graphs=False)()
+    _idle[entry] = _memory("VmRSS") if entry.device == "cpu" else 0
+
+
+_idle: dict[Entry, int] = {}
+
+
+def _memory(name: str) -> int:
+    found = re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())
+    assert found is not None
+    return 1024 * int(found[1])
+
+
+def cost(entry: Entry, points: int, graphs: bool, warm: bool) -> Cost | None:
+    """None if the device's memory is too small."""
+    try:
+        if entry.device != "cpu":
+            return _on_a_gpu(_task(entry, _batch(points, entry.device), graphs))
+    except torch.OutOfMemoryError:
+        return None
+    finally:
+        torch.cuda.empty_cache()
+    task = _task(entry, _batch(points, "cpu"), graphs)
+    for _ in range(0 if warm else _WARM_UPS["cpu"]):
+        task()
+    Path("/proc/self/clear_refs").write_text("5")  # Linux then forgets the peak
+    start = time.process_time()
+    task()
+    return Cost(time.process_time() - start, (_memory("VmHWM") - _idle[entry]) / 1e9)
+
+
+def _on_a_gpu(task: Callable[[], object]) -> Cost:
+    """The host runs ahead, as it does in training, so a step lasts from one event to the next."""
+
+    def seconds(count: int) -> float:
+        events = [torch.cuda.Event(enable_timing=True) for _ in range(count + 1)]
+        events[0].record()
+        for event in events[1:]:
+            task()
+            event.record()
+        torch.cuda.synchronize()
+        return median(map(torch.cuda.Event.elapsed_time, events, events[1:])) / 1e3
+
+    torch.cuda.reset_peak_memory_stats()
+    idle, first = torch.cuda.memory_allocated(), seconds(1)
+    if first < _SECONDS_ON_A_GPU or torch.cuda.max_memory_allocated() < 2**33:
+        first = seconds(_WARM_UPS["cuda"])
+    typical = seconds(max(3, min(round(_SECONDS_ON_A_GPU / first), 30)))
+    return Cost(typical, (torch.cuda.max_memory_allocated() - idle) / 1e9)
