@@ -39,7 +39,7 @@ def _arguments() -> argparse.Namespace:
         "tasks": ["inference", "training"],
     }.items():
         parser.add_argument(f"--{name}", nargs="+", choices=both, default=both)
-    parser.add_argument("--compiled", nargs="*", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--compiled", nargs="*", choices=MODELS, default=list(MODELS)[:3])
     parser.add_argument("--rounds", type=int, default=9, help="at most, on a processor")
     parser.add_argument("--out", type=Path, default=Path("out/performance"))
     return parser.parse_args()
@@ -96,7 +96,7 @@ def _race(
 
 def main() -> None:
     given, rows = _arguments(), list[dict[str, Any]]()
-    os.environ |= {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    os.environ |= {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "4"}
     groups = [_entries(given, *pair) for pair in product(given.precisions, given.tasks)]
     assert groups[0][0].model == REFERENCE
     name = processor() if given.device == "cpu" else torch.cuda.get_device_name(given.device)
@@ -107,7 +107,7 @@ def main() -> None:
         with ExitStack() as stack:
             chosen = groups[start : start + together]
             processes = _processes([entry for group in chosen for entry in group], stack)
-            preparing = [own.submit(prepare, e, max(given.points)) for e, own in processes.items()]
+            preparing = [own.submit(prepare, e, given.points) for e, own in processes.items()]
             for each in preparing:
                 each.result()
             for group in chosen:

@@ -32,6 +32,7 @@ def products(
 
     if device.type == "cpu":
         return multiply
+    multiply()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         multiply()
     return lambda: (graph.replay(), work)  # the graph needs its tensors kept

@@ -3,10 +3,12 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -36,13 +38,33 @@ class Cost(NamedTuple):
     gigabytes: float  # beyond the weights and the libraries
 
 
+class _NotRunError(Exception):
+    pass
+
+
+_only_compiling = ContextVar("only_compiling", default=False)
+
+
+def _inductor(graph: torch.fx.GraphModule, inputs: list[Any]) -> Callable[..., Any]:
+    """PyTorch's own compiler. Many may compile at once for a size that only one has room to run."""
+    with torch._functorch.config.patch(force_non_lazy_backward_lowering=True):
+        compiled = torch._dynamo.lookup_backend("inductor")(graph, inputs)
+
+    def run(*tensors: Any) -> Any:
+        if _only_compiling.get():
+            raise _NotRunError
+        return compiled(*tensors)
+
+    return run
+
+
 @cache
 def _model(entry: Entry) -> nn.Module:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     model = (MODELS | PARTS | PARTS_ON_A_GPU)[entry.model](entry.size).to(entry.device)
     if entry.compiled:
-        model.compile(fullgraph=True)
+        model.compile(fullgraph=True, backend=_inductor)
     return model.train(entry.task == "training")
 
 
@@ -66,13 +88,17 @@ def _task(entry: Entry, batch: Batch, graphs: bool) -> Callable[[], object]:
     return partial(Stepper(run, mean_squared, schedule).descend, batch, 0.5)
 
 
-def prepare(entry: Entry, most_points: int) -> None:
-    """Compiles for any count of points, and with the choices that suit the largest."""
-    batch = _batch(300, entry.device)
-    for tensor in batch.tensors.values():
-        torch._dynamo.mark_dynamic(tensor, 1, hint_override=most_points)
-    _task(entry, batch, graphs=False)()
-    _idle[entry] = _memory("VmRSS") if entry.device == "cpu" else 0
+def prepare(entry: Entry, counts: list[int]) -> None:
+    """Compiles for a free count of points, with the choices that suit the largest."""
+    _only_compiling.set(True)
+    for count in sorted(counts, reverse=True) if entry.compiled else [100]:
+        batch = _batch(count, entry.device)
+        for tensor in batch.tensors.values():
+            torch._dynamo.mark_dynamic(tensor, 1)
+        with suppress(_NotRunError):
+            _task(entry, batch, graphs=False)()
+    _only_compiling.set(False)
+    _idle[entry] = _memory("VmRSS")
 
 
 _idle: dict[Entry, int] = {}
