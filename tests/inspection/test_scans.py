@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 from eddyscope.core import InputError, Recording
+from eddyscope.formats._content import LazyFrames
 from eddyscope.inspection import inspect, write_report
+from eddyscope.simulation import record
 from tests.inspection.scans import PLACES_MM, SPEED_MM_S, Strip
 
 
@@ -107,3 +109,16 @@ def test_memory_does_not_grow_with_the_length_of_the_scan(strip, model, monkeypa
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.25 * peaks[0]
+
+
+def test_the_glance_for_motion_reads_a_still_recording_from_start_to_end(sound):
+    """A compressed file unpacks from its start again whenever an earlier frame is asked for."""
+    [still], read = record(sound), []
+
+    def frames(run):
+        read.extend(numbers if len(numbers := range(len(still.frames))[run]) == 1 else [])
+        return still.frames[run]
+
+    lazy = replace(still, frames=LazyFrames(still.frames.shape, still.frames.dtype, frames))
+    inspect(lazy)
+    assert len(read) > 8 and read == sorted(read)

@@ -78,7 +78,7 @@ class _Texture:
         spread = np.linspace(0.1 * count, 0.9 * count - 1, 2 * pairs + 1).astype(int)
         self.firsts = np.linspace(0.15 * count, 0.65 * count, pairs).astype(int)
         # Every recording gets a glance, and a compressed file is quick only from start to end.
-        lags = [0, 1, 4, 16] if pairs == _AT_A_GLANCE else []
+        lags = [0, 1, 4, 16, 64] if pairs == _AT_A_GLANCE else []
         wanted = np.union1d(spread, np.add.outer(self.firsts, lags)).astype(int).tolist()
         self._held = {number: self._sharp(number) for number in wanted if number < count}
         some = np.array([self._held[number] for number in spread.tolist()])
