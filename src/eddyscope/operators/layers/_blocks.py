@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from torch import Tensor, nn
 
 from eddyscope.operators.layers._attention import CrossPPA, SelfPPA, Tiled
-from eddyscope.operators.layers._residual import added
 from eddyscope.operators.layers._rotary import Rotary
+from eddyscope.operators.points._products import applied
 from eddyscope.operators.points._quadrature import Quadrature
 from eddyscope.operators.slicing._slicing import SliceDesign
 
@@ -20,7 +20,7 @@ def _feed_forward(width: int, ratio: int) -> nn.Sequential:
 
 def _fed(features: Tensor, feed_forward: nn.Sequential) -> Tensor:
     norm, first, activation, last = feed_forward
-    return added(features, last, activation(first(norm(features))))
+    return applied(last, activation(applied(first, norm(features))), features)
 
 
 class SelfBlock(nn.Module):

@@ -7,7 +7,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.operators.points._precision import full_precision, small_product
+from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._products import small_product
 from eddyscope.operators.points._quadrature import Probe
 
 

@@ -11,9 +11,9 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from eddyscope.operators.layers._gated import gated_mean
-from eddyscope.operators.layers._residual import added
 from eddyscope.operators.points._neighbours import Neighbourhood, gather
 from eddyscope.operators.points._paths import on_host, stock
+from eddyscope.operators.points._products import applied
 from eddyscope.operators.points._quadrature import joined
 
 _GATE_WIDTH = 32
@@ -53,7 +53,7 @@ class CloudMixing(nn.Module):
         parts = features.split([tile.nearest.shape[1] for tile in near], dim=1)
         pairs = zip(parts if len(near) > 1 else [features], near, strict=True)
         return joined(
-            [added(part, self.out, F.gelu(self.read(normed, tile))) for part, tile in pairs]
+            [applied(self.out, F.gelu(self.read(normed, tile)), part) for part, tile in pairs]
         )
 
 

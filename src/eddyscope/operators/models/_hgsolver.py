@@ -15,7 +15,6 @@ from eddyscope.operators.layers._kernel import MeshKernel
 from eddyscope.operators.layers._local import CloudMixing, GridMixing, LocalRead
 from eddyscope.operators.layers._parameters import ParameterEmbedding
 from eddyscope.operators.layers._patches import Patches, per_axis
-from eddyscope.operators.layers._residual import added
 from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.layers._whitening import Whitening
 from eddyscope.operators.models import _checks
@@ -23,6 +22,7 @@ from eddyscope.operators.models._observed import Signature, unpadded
 from eddyscope.operators.points._neighbours import Neighbourhood, NeighbourSearch, gather
 from eddyscope.operators.points._paths import constant
 from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._products import applied
 from eddyscope.operators.points._quadrature import (
     box_of,
     joined,
@@ -275,7 +275,7 @@ class HGSolver(nn.Module):
         parts, places = (tiles(quadrature.ordered(each), tile) for each in (mixed, points))
         with full_precision(points):
             pairs = zip(parts, places, strict=True)
-            features = [added(part, self.embed_points, self.fourier(at)) for part, at in pairs]
+            features = [applied(self.embed_points, self.fourier(at), part) for part, at in pairs]
         del mixed, parts  # each is as large as the features
         for block in self.encoder:
             features = block(features, quadrature, rotary)
@@ -317,13 +317,14 @@ class HGSolver(nn.Module):
                 tile,
             )
         )
+        first, activation, last = self.head
         for features, stated in zip(embedded, tiles(known, tile), strict=True):
             if self.embed_query_values is not None:
-                features = added(features, self.embed_query_values, stated)
+                features = applied(self.embed_query_values, stated, features)
             for block, states in zip(self.decoder, encoding.states or (), strict=True):
                 features = block(features, states)
             with full_precision(features):
-                results.append(self.head(features))
+                results.append(last(activation(applied(first, features))))
         return unpadded(joined(results), query_mask)
 
     @property
@@ -359,7 +360,7 @@ class HGSolver(nn.Module):
             features = self.read(local.features, near).to(queries.dtype)
         first, activation, last = self.embed_queries
         with full_precision(queries):
-            features = added(features, last, activation(first(self.fourier(queries))))
+            features = applied(last, activation(applied(first, self.fourier(queries))), features)
             if self.embed_own_inputs is not None and local is not None and near is not None:
                 inputs = near.coincidence * gather(local.inputs, near.nearest[..., 0])
                 features = features + self.embed_own_inputs(inputs)

@@ -12,6 +12,7 @@ from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
 from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._products import applied
 from eddyscope.operators.points._quadrature import joined, quadrature_of, tile_size, tiles
 from eddyscope.operators.slicing._slicing import SliceDesign, Slicing
 
@@ -146,7 +147,8 @@ class TransolverXP(nn.Module):
 
         with full_precision(points):
             inputs = torch.cat([self._position(points, grid_shape), values], dim=-1)
-            features = [self.embed(part) for part in tiles(quadrature.ordered(inputs), tile)]
+            (first, activation, last), parts = self.embed, tiles(quadrature.ordered(inputs), tile)
+            features = [applied(last, activation(first(part))) for part in parts]
             if self.embed_parameters is not None:
                 shift = self.embed_parameters(parameters)
                 features = [part + shift for part in features]

@@ -19,11 +19,3 @@ def full_precision(tensor: Tensor) -> AbstractContextManager[Any]:
     return (
         torch.autocast(tensor.device.type, enabled=False) if mixed_type(tensor) else nullcontext()
     )
-
-
-def small_product(left: Tensor, right: Tensor) -> Tensor:
-    """For sums under weights of one over the number of points, which float16 would flush."""
-    if mixed_type(left) != torch.float16:
-        return left @ right
-    with full_precision(left):
-        return left.float() @ right.float()

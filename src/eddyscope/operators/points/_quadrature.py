@@ -4,8 +4,10 @@ A tile's slice weights fit in a processor's cache, where a whole mesh's would no
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
@@ -16,6 +18,7 @@ from eddyscope.operators.points._paths import leading, on_host, surely, traced
 _POINTS_PER_TILE = {"cpu": 2048}  # over the whole batch
 _POINTS_PER_ACCELERATOR_TILE = 262_144
 _SMALLEST_TILE = 256
+_LARGEST_HEAP_BLOCK = 2**25 - 2**14  # bytes
 _TEETH = 3000  # of the comb, across the points' box
 _RAMP = 0.1  # of a tooth's width
 
@@ -52,8 +55,18 @@ def tile_size(tile: int | None, points: Tensor) -> int | None:
     """None for a single tile. A trace has one, since a loop would fix the count of points."""
     if traced():
         return None
+    _keep_freed_memory()
     points_per_tile = _POINTS_PER_TILE.get(points.device.type, _POINTS_PER_ACCELERATOR_TILE)
     return tile or max(points_per_tile // len(points), _SMALLEST_TILE)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Linux's allocator keeps freed memory up to twice the largest block that it has taken back.
+
+    With tiles alone it would hand back each layer's memory, and fault it in again for the next.
+    """
+    np.empty(_LARGEST_HEAP_BLOCK, dtype=np.uint8)
 
 
 def tiles(tensor: Tensor, size: int | None) -> tuple[Tensor, ...]:

@@ -7,12 +7,12 @@ few. Each point meets three matrix products in place of six.
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
 from eddyscope.operators.points._paths import leading, stock
-from eddyscope.operators.points._precision import full_precision, small_product
+from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._products import applied, product, products, small_product
 
 
 class Folded(NamedTuple):
@@ -30,10 +30,9 @@ class Folded(NamedTuple):
             # A point's weights add up to one in each head, so the heads can share the bias.
             heads = states.shape[1]
             through = states @ out.weight.T.unflatten(0, (heads, -1)) + out.bias / heads
-            change = self.by_point.flatten(2) @ through.flatten(1, 2)
-        else:
-            change = out((self.by_point.transpose(1, 2) @ states).transpose(1, 2).flatten(2))
-        return change if onto is None else onto + change
+            return products(self.by_point.flatten(2), through.flatten(1, 2), onto)
+        mixed = (self.by_point.transpose(1, 2) @ states).transpose(1, 2).flatten(2)
+        return applied(out, mixed, onto)
 
 
 class Folding:
@@ -55,7 +54,8 @@ class Folding:
 
     def assign(self, features: Tensor, measure: Tensor | None = None, probed: int = 0) -> Folded:
         """Without a measure, the tile has no sums, and only reads states back."""
-        scores = F.linear(features, self._matrix, self._shift).unflatten(2, self._by_head)
+        scores = product(features.flatten(0, 1), self._matrix.T, self._shift)
+        scores = scores.view(*features.shape[:2], *self._by_head)
         with full_precision(scores):
             weights = scores.softmax(dim=-1)
         if measure is None:

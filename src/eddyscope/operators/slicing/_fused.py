@@ -14,8 +14,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.operators.layers._residual import added
 from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._products import applied
 from eddyscope.operators.slicing._plain import by_point, pooled, slice_weights
 
 _LARGEST_TOTAL = 1e25
@@ -32,7 +32,7 @@ class Fused(NamedTuple):
             mixed = _Spread.apply(  # type: ignore[no-untyped-call]
                 states.to(self.weights.dtype), self.weights, *self.placeholders
             )
-        return added(onto, out, by_point(mixed))
+        return applied(out, by_point(mixed), onto)
 
 
 def assign_fused(

@@ -6,8 +6,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.operators.layers._residual import added
 from eddyscope.operators.points._paths import differentiable_gradients, leading
+from eddyscope.operators.points._products import applied
 from eddyscope.operators.slicing._plain import pooled, slice_weights
 
 _PROGRAMS = 1024  # a few for each multiprocessor of a large card
@@ -26,7 +26,7 @@ class OnKernels(NamedTuple):
         return slice_weights(self.keys, self.bias, leading(self.selectors, self.probed, dim=-1))
 
     def spread(self, states: Tensor, out: nn.Module, onto: Tensor | None) -> Tensor:
-        return added(onto, out, read_on_kernels(self.keys, self.bias, self.selectors, states))
+        return applied(out, read_on_kernels(self.keys, self.bias, self.selectors, states), onto)
 
 
 def assign_on_kernels(

@@ -6,9 +6,9 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.operators.layers._residual import added
 from eddyscope.operators.points._paths import leading
-from eddyscope.operators.points._precision import full_precision, small_product
+from eddyscope.operators.points._precision import full_precision
+from eddyscope.operators.points._products import applied, small_product
 
 
 class Tile(Protocol):
@@ -36,7 +36,7 @@ class Plain(NamedTuple):
         return leading(self.weights, self.probed, dim=-1)
 
     def spread(self, states: Tensor, out: nn.Module, onto: Tensor | None) -> Tensor:
-        return added(onto, out, by_point(states.mT @ self.weights))
+        return applied(out, by_point(states.mT @ self.weights), onto)
 
 
 def slice_weights(

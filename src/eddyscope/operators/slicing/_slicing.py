@@ -17,8 +17,8 @@ from torch import Tensor, nn
 
 from eddyscope.core._errors import InputError
 from eddyscope.operators.layers._local import CONVOLUTIONS
-from eddyscope.operators.layers._residual import added
 from eddyscope.operators.points._paths import has_triton, on_host, stock
+from eddyscope.operators.points._products import applied, product
 from eddyscope.operators.points._quadrature import Quadrature, joined
 from eddyscope.operators.slicing._folded import Folding
 from eddyscope.operators.slicing._fused import assign_fused
@@ -111,10 +111,10 @@ class Slicing(nn.Module):
             return folding.assign(features).spread(states, out, onto)
         selectors = self._projection(self.to_selector, [features], None)(0)
         if kernels:
-            return added(onto, out, read_on_kernels(keys, bias, selectors, states))
+            return applied(out, read_on_kernels(keys, bias, selectors, states), onto)
         if on_host(selectors) and not self.design.gumbel:
             return assign_fused(keys, bias, selectors).spread(states, out, onto)
-        return added(onto, out, by_point(states.mT @ self._weights(keys, bias, selectors)))
+        return applied(out, by_point(states.mT @ self._weights(keys, bias, selectors)), onto)
 
     def _has_kernels(self, features: Tensor) -> bool:
         if self.design.gumbel or not fit_kernels(*self.prototypes.shape):
@@ -172,7 +172,7 @@ class Slicing(nn.Module):
             if self._has_kernels(part) or not stock(layer):
                 return layer(part).mT.unflatten(1, by_head)
             assert isinstance(layer, nn.Linear)
-            flat = torch.addmm(layer.bias[:, None], layer.weight, part.flatten(0, 1).T)
+            flat = product(layer.weight, part.flatten(0, 1).T, layer.bias[:, None])
             return flat.unflatten(1, part.shape[:2]).transpose(0, 1).unflatten(1, by_head)
 
         return projected
