@@ -25,7 +25,7 @@ from validation.performance.contestants import MODELS, PRODUCTS, REFERENCE, Size
 from validation.performance.report import draw, tables
 from validation.performance.timing import Cost, Entry, cost, prepare
 
-_SECONDS_OF_ROUNDS = 60  # on a processor, after which a size has no further round
+_SECONDS_OF_ROUNDS = 100  # on a processor, after which a size has no further round
 
 
 def _arguments() -> argparse.Namespace:

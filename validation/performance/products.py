@@ -5,6 +5,7 @@ from itertools import permutations
 
 import torch
 
+from eddyscope.operators.points._products import product
 from validation.performance.contestants import HEADS, LAYERS, Size
 
 _TILES = {"cpu": 1024, "cuda": 2**18}  # one stays in the cache, and the other fills the card
@@ -13,7 +14,7 @@ _TILES = {"cpu": 1024, "cuda": 2**18}  # one stays in the cache, and the other f
 def products(
     size: Size, points: int, training: bool, dtype: torch.dtype, device: torch.device
 ) -> Callable[[], object]:
-    """The backward pass has two products for each of the forward pass."""
+    """By our quickest routines. The backward pass has two for each of the forward pass."""
     tiles = -(-points // _TILES[device.type])
     count, width = 8 * -(-points // (8 * tiles)), size.width
     wide = [(count, width, width)] * 3 + [(count, width, size.mlp_ratio * width)] * 2
@@ -28,7 +29,10 @@ def products(
 
     def multiply() -> None:
         for left, right, out in work * (LAYERS * tiles * (3 if training else 1)):
-            torch.matmul(left, right, out=out)
+            if left.ndim == 2 and device.type == "cpu":
+                product(left, right)
+            else:
+                torch.matmul(left, right, out=out)
 
     if device.type == "cpu":
         return multiply

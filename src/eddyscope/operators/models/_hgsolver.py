@@ -158,6 +158,7 @@ class HGSolver(nn.Module):
             None if domain is None else tuple(tuple(map(float, corner)) for corner in domain)
         )
         self.gram_points, self.tile = gram_points, tile
+        self._widest = max(heads * slices, mlp_ratio * width)
 
         self.fourier = FourierFeatures(dimension, _FOURIER_FEATURES, fourier_scale)
         self.whitening = Whitening(in_channels) if whiten and in_channels else None
@@ -262,7 +263,7 @@ class HGSolver(nn.Module):
             measure = measure_of(points, mask, measure[..., 0])
         if self.whitening is not None:
             values = self.whitening(values, measure)
-        tile, rotary = tile_size(self.tile, points), self._rotary
+        tile, rotary = self._tile_size(points), self._rotary
         gram_points = 0 if rotary is None else self.gram_points
         quadrature = quadrature_of(points, mask, measure, tile, gram_points)
 
@@ -308,7 +309,11 @@ class HGSolver(nn.Module):
         known = unpadded(queries[..., :0] if query_values is None else query_values, query_mask)
         if encoding.states is None:
             encoding = self._with_states(encoding, queries, query_mask)
-        results, tile, parts = [], tile_size(self.tile, queries), self._for_reading(queries)
+        results, tile, parts = (
+            [],
+            self._tile_size(queries),
+            self._for_reading(queries),
+        )
         embedded = (
             features
             for number, part in enumerate(parts)
@@ -331,9 +336,12 @@ class HGSolver(nn.Module):
     def _rotary(self) -> Rotary | None:
         return self.rotary if self.sliced and self.rotary.method != "none" else None
 
+    def _tile_size(self, points: Tensor) -> int | None:
+        return tile_size(self.tile, points, self._widest)
+
     def _for_reading(self, points: Tensor) -> tuple[Tensor, ...]:
         """Whole in training, where the gradient of each tile's neighbours is as large as all."""
-        return tiles(points, None if torch.is_grad_enabled() else tile_size(self.tile, points))
+        return tiles(points, None if torch.is_grad_enabled() else self._tile_size(points))
 
     def _with_states(self, encoding: Encoding, anchors: Tensor, mask: Tensor | None) -> Encoding:
         if not self.sliced:

@@ -94,6 +94,7 @@ class TransolverXP(nn.Module):
         self.signature = Signature(dimension, in_channels, parameter_count)
         self.grid_axes, self.lattice = grid_axes, lattice
         self.gram_points, self.tile = gram_points, tile
+        self._widest = max(heads * slices, mlp_ratio * width)
 
         if lattice:
             nodes = _unit_grid((lattice,) * (grid_axes or dimension))
@@ -141,7 +142,7 @@ class TransolverXP(nn.Module):
         _checks.check_shape("query_values", query_values, "batch", "N", 0)
         # Beside the convolutions of a structured mesh, the whole Gram matrix costs little.
         gram_points = 0 if self.rotary is None or self.grid_axes else self.gram_points
-        tile = tile_size(self.tile, points)
+        tile = tile_size(self.tile, points, self._widest)
         quadrature = quadrature_of(points, real, measure, tile, gram_points)
         quadrature = quadrature._replace(grid_shape=grid_shape)
 

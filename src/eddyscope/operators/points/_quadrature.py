@@ -15,7 +15,7 @@ from torch import Tensor
 from eddyscope.operators.points._neighbours import gather
 from eddyscope.operators.points._paths import leading, on_host, surely, traced
 
-_POINTS_PER_TILE = {"cpu": 2048}  # over the whole batch
+_VALUES_PER_TILE = 71 * 2**13  # a power of two would crowd its rows into few lines of the cache
 _POINTS_PER_ACCELERATOR_TILE = 262_144
 _SMALLEST_TILE = 256
 _LARGEST_HEAP_BLOCK = 2**25 - 2**14  # bytes
@@ -51,12 +51,15 @@ class Quadrature(NamedTuple):
         return gather(values, self.order.scatter(1, self.order, places))
 
 
-def tile_size(tile: int | None, points: Tensor) -> int | None:
-    """None for a single tile. A trace has one, since a loop would fix the count of points."""
+def tile_size(tile: int | None, points: Tensor, widest: int) -> int | None:
+    """For a model that holds `widest` values of a point in one tensor.
+
+    None is a single tile. A trace has one, since a loop would fix the count of points.
+    """
     if traced():
         return None
     _keep_freed_memory()
-    points_per_tile = _POINTS_PER_TILE.get(points.device.type, _POINTS_PER_ACCELERATOR_TILE)
+    points_per_tile = _VALUES_PER_TILE // widest if points.is_cpu else _POINTS_PER_ACCELERATOR_TILE
     return tile or max(points_per_tile // len(points), _SMALLEST_TILE)
 
 

@@ -3,8 +3,6 @@
 The weights are made in one buffer. Their gradient is made once, too, where pooling and spreading
 would each store one: that from spreading is a product of two thin factors, and `spread` sends
 back those factors, as the gradients of two placeholders that `assign` gave it.
-
-These thin products gain nothing from bfloat16, so they stay in full precision.
 """
 
 import math
@@ -44,12 +42,13 @@ def assign_fused(
     probed: int = 0,
 ) -> Fused:
     """Without values and a measure, the tile has no sums, and only reads states back."""
-    values = None if values is None else values.to(keys.dtype)
+    dtype = keys.dtype if selectors.dtype == torch.float16 else selectors.dtype  # for its range
+    given = keys, bias, selectors, values, measure
     with full_precision(keys):
         weights, sums, bases, *placeholders = _Assign.apply(  # type: ignore[no-untyped-call]
-            keys, bias, selectors.to(keys.dtype), values, measure, probed
+            *(None if each is None else each.to(dtype) for each in given), probed
         )
-    return Fused(weights, sums, bases, tuple(placeholders))
+    return Fused(weights, sums.to(keys.dtype), bases, tuple(placeholders))
 
 
 def _weights(keys: Tensor, bias: Tensor | None, selectors: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ Projections put the points on the last axis. Heads are then whole blocks of memo
 copied to split or join them.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -81,13 +81,10 @@ class Slicing(nn.Module):
             for part, measure, probed in zip(features, quadrature.measure, counts, strict=False):
                 yield folding.assign(part, measure, probed)
             return
-        to_selector, to_value = (
-            self._projection(layer, features, quadrature.grid_shape)
-            for layer in (self.to_selector, self.to_value)
-        )
-        for number, measure in enumerate(quadrature.measure):
-            selectors = to_selector(number)
-            values = selectors if self.to_value is None else to_value(number)
+        layers = [layer for layer in (self.to_selector, self.to_value) if layer is not None]
+        projected = self._projected(layers, features, quadrature.grid_shape)
+        for number, (parts, measure) in enumerate(zip(projected, quadrature.measure, strict=True)):
+            selectors, values = parts[0], parts[-1]
             if kernels:
                 yield assign_on_kernels(keys, bias, selectors, values, measure, counts[number])
             elif on_host(selectors) and not self.design.gumbel:
@@ -109,7 +106,7 @@ class Slicing(nn.Module):
         kernels = self._has_kernels(features)
         if not kernels and (folding := self._folding(keys, bias)) is not None:
             return folding.assign(features).spread(states, out, onto)
-        selectors = self._projection(self.to_selector, [features], None)(0)
+        [[selectors]] = self._projected([self.to_selector], [features], None)
         if kernels:
             return applied(out, read_on_kernels(keys, bias, selectors, states), onto)
         if on_host(selectors) and not self.design.gumbel:
@@ -152,30 +149,30 @@ class Slicing(nn.Module):
         temperature = self._temperature() + self.to_temperature @ selectors
         return (scores / temperature.clamp_min(_COLDEST)).softmax(dim=-2)
 
-    def _projection(
+    def _projected(
         self,
-        layer: nn.Module | None,
+        layers: Sequence[nn.Module],
         features: Sequence[Tensor],
         grid_shape: tuple[int, ...] | None,
-    ) -> Callable[[int], Tensor]:
-        """Of a tile's number, in the shape (batch, heads, channels, points)."""
+    ) -> Iterator[Sequence[Tensor]]:
+        """Each tile through each layer, in the shape (batch, heads, channels, points)."""
         by_head = self.design.heads, -1
-        if layer is not None and self.design.grid_axes:
+        if self.design.grid_axes:
             image = joined(list(features)).unflatten(1, grid_shape).movedim(-1, 1)
-            whole = layer(image).flatten(2).unflatten(1, by_head)
-            parts = whole.split([part.shape[1] for part in features], dim=-1)
-            return lambda number: parts[number]
-
-        def projected(number: int) -> Tensor:
-            part = features[number]
-            assert layer is not None
-            if self._has_kernels(part) or not stock(layer):
-                return layer(part).mT.unflatten(1, by_head)
-            assert isinstance(layer, nn.Linear)
-            flat = product(layer.weight, part.flatten(0, 1).T, layer.bias[:, None])
-            return flat.unflatten(1, part.shape[:2]).transpose(0, 1).unflatten(1, by_head)
-
-        return projected
+            wholes = [layer(image).flatten(2).unflatten(1, by_head) for layer in layers]
+            sizes = [part.shape[1] for part in features]
+            yield from zip(*(whole.split(sizes, dim=-1) for whole in wholes), strict=True)
+        elif self._has_kernels(features[0]) or not stock(*layers):
+            for part in features:
+                yield [layer(part).mT.unflatten(1, by_head) for layer in layers]
+        else:
+            weight, bias = (
+                torch.cat([getattr(layer, name) for layer in layers]) for name in ("weight", "bias")
+            )
+            for part in features:
+                flat = product(weight, part.flatten(0, 1).T, bias[:, None])
+                flat = flat.unflatten(1, part.shape[:2]).unflatten(0, (len(layers), *by_head))
+                yield [each.movedim(2, 0) for each in flat.unbind()]
 
 
 def use_kernels(model: nn.Module, enabled: bool = True) -> None:
