@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-PEERS ?= .peers
+PEERS := .peers/nvidia_physicsnemo-2.2.2-py3-none-any.whl
 LOWEST := out/lowest
 
-.PHONY: demo test checks pytest lowest manual validate operator-speed spectral-peer flir-peer install
+.PHONY: demo test checks pytest lowest manual validate operator-speed gpu spectral-peer flir-peer install
 
 demo: $(INSTALLED)
 	$(BIN)/eddyscope demo --out out/demo
@@ -38,11 +38,22 @@ lowest:
 validate: $(INSTALLED)
 	$(BIN)/python -m validation
 
-operator-speed: $(PEERS)/.installed
-	PYTHONPATH=src $(PEERS)/bin/python -m validation.operator_speed
+operator-speed: $(INSTALLED) $(PEERS)
+	$(BIN)/python -m validation.performance $(ARGUMENTS)
 
-spectral-peer: $(PEERS)/.installed
-	PYTHONPATH=src $(PEERS)/bin/python -m validation.spectral_peer
+# With the Python that is there already, as on a GPU's image.
+gpu: export PYTHONPATH := src:$(PYTHONPATH)
+gpu: $(PEERS)
+	$(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('PyTorch finds no GPU.')"
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --confcutdir tests/devices tests/devices --numprocesses 8 \
+		--override-ini addopts=--import-mode=importlib
+	$(PYTHON) -m validation.performance $(ARGUMENTS)
+	$(PYTHON) -m validation.performance.largest
+
+spectral-peer: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target out/neuraloperator \
+		neuraloperator==2.0.0 opt-einsum tensorly tensorly-torch
+	PYTHONPATH=out/neuraloperator $(BIN)/python -m validation.spectral_peer
 
 # flirpy asks for an older NumPy and for camera drivers, and its reader needs neither.
 flir-peer: $(INSTALLED)
@@ -58,9 +69,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 	touch $@
 
-# PhysicsNeMo needs a newer PyTorch than the one pinned, so both sides are timed with that one.
-$(PEERS)/.installed:
-	$(PYTHON) -m venv $(PEERS)
-	$(PEERS)/bin/python -m pip install torch==2.14.1 torchvision==0.29.1 nvidia-physicsnemo==2.2.2 \
-		neuraloperator==2.0.0 filelock jaxtyping matplotlib pydantic scipy shapely
-	touch $@
+$(PEERS):
+	$(PYTHON) -m pip download --no-deps --dest $(@D) nvidia-physicsnemo==2.2.2

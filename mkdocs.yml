@@ -48,6 +48,7 @@ nav:
   - Operators:
       - training.md
       - operators.md
+      - speed.md
       - benchmarks.md
       - results.md
   - Tables of results:

@@ -11,7 +11,7 @@ import torch
 from scipy.spatial import KDTree
 
 from eddyscope.operators import use_kernels
-from eddyscope.operators.points import _search
+from eddyscope.operators.points import _kernels, _search
 from eddyscope.operators.slicing import _on_kernels
 from tests.operators.small_models import cloud, small
 
@@ -75,7 +75,9 @@ def test_in_bfloat16_they_are_within_its_rounding(shape, cuda):
 
 
 @pytest.mark.parametrize("name", ["hgsolver", "transolver-xp"])
-def test_a_model_gives_the_same_on_kernels_to_its_second_derivatives(name, device):
+def test_a_model_gives_the_same_on_kernels_to_its_second_derivatives(name, device, monkeypatch):
+    if device.type == "cpu":
+        monkeypatch.setattr(_kernels, "_suits", lambda tensor: True)
     model, results = small(name).to(device), []
     for enabled in (True, False):
         use_kernels(model, enabled)
@@ -111,11 +113,11 @@ def test_each_search_finds_the_neighbours_that_scipy_does(search, size, dimensio
         assert numbers.tolist() == KDTree(own[own[:, 0] < 2]).query(places, 9)[1].tolist()
 
 
-@pytest.mark.parametrize("size", [50_000, 700_000])
-def test_so_does_a_search_of_a_large_cloud(size, cuda):
+@pytest.mark.parametrize(("size", "kernel"), [(30_000, False), (200_000, True), (700_000, False)])
+def test_so_does_a_search_of_a_large_cloud(size, kernel, cuda):
     torch.manual_seed(0)
     points = torch.rand(1, size, 3) ** 2
-    found = _search.Search(points.to(cuda), 9).nearest(points.to(cuda))[0, ::50].cpu()
+    found = _search.Search(points.to(cuda), 9, kernel).nearest(points.to(cuda))[0, ::50].cpu()
     distances = (points[0, found] - points[0, ::50, None]).norm(dim=-1)
     wanted = KDTree(points[0]).query(points[0, ::50], 9)[0]
     torch.testing.assert_close(distances, torch.tensor(wanted).float())

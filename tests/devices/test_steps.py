@@ -106,7 +106,9 @@ def test_each_operator_learns_on_a_gpu_as_on_the_processor(name, cuda, caplog):
         assert "without CUDA graphs" not in caplog.text
 
 
-@pytest.mark.parametrize("settings", [{}, {"mixed_precision": True, "compile": True}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"kernels": True}, {"mixed_precision": True, "compile": True}]
+)
 def test_a_model_trained_on_a_gpu_runs_on_the_processor(settings, cuda, tmp_path):
     np.savez(data := tmp_path / "waves.npz", u=waves(60).reshape(-1, 8, 8))
     config = TrainingConfig(

@@ -7,6 +7,7 @@ from torch._dynamo.testing import CompileCounterWithBackend
 
 from eddyscope.core import Field, Sample
 from eddyscope.jobs._isolation import call_isolated
+from eddyscope.operators import use_kernels
 from eddyscope.training import Batch, Schedule
 from eddyscope.training.loop._checkpoint import Run
 from eddyscope.training.loop._losses import relative_l2
@@ -38,7 +39,7 @@ def stepper_of(model):
 def graphs_compiled(variant, device):
     layers = {"encoder_layers": 1, "decoder_layers": 1} if "hg" in variant else {"layers": 1}
     model = small(variant, gram_points=30, **layers).to(device).train()
-    torch.compiler.reset()
+    use_kernels(model)
     counter = CompileCounterWithBackend("inductor" if device != "cpu" else "aot_eager")
 
     def loss(batch):
@@ -76,8 +77,10 @@ def test_a_step_reads_no_value_from_the_device(variant):
 
 
 @pytest.mark.parametrize("variant", ["hgsolver", "transolver-xp", "transolver++"])
-def test_nor_does_it_wait_for_a_gpu(variant, cuda):
+@pytest.mark.parametrize("kernels", [False, True])
+def test_nor_does_it_wait_for_a_gpu(variant, kernels, cuda):
     model, batch = small(variant).to(cuda), batch_of(variant, 5000, 4000).to(cuda)
+    use_kernels(model, kernels)
     stepper = stepper_of(model)
     usual = stepper.gradients(model, batch)
     try:

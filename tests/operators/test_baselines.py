@@ -19,7 +19,7 @@ from eddyscope.operators.baselines._carried import carry
 from eddyscope.operators.baselines._gnot import _LinearAttention
 from eddyscope.operators.baselines._grid import Grid
 from eddyscope.operators.baselines._spectral import FactorisedLayer, SpectralConvolution
-from tests.operators.test_properties import SLICING
+from tests.operators.small_models import SLICING
 
 FOURIER = {"width": 6, "layers": 2, "modes": 3, "grid": 7}
 SMALL = {

@@ -12,8 +12,16 @@ from hypothesis import strategies as st
 from eddyscope.core import InputError
 from eddyscope.core._field import unit_grid
 from eddyscope.operators import rollout
+from eddyscope.operators.points import _products
 from eddyscope.operators.slicing._plain import pooled
-from tests.operators.small_models import SLICING, cloud, every_variant, small
+from tests.operators.small_models import (
+    OTHER_METHODS,
+    SLICING,
+    VARIANTS,
+    cloud,
+    every_variant,
+    small,
+)
 
 few_examples = settings(max_examples=5)
 seeds, counts = st.integers(0, 1000), st.integers(1, 60)
@@ -245,3 +253,45 @@ def test_the_encoder_reads_only_the_mean_of_a_patch():
     assert (
         model(**inputs | {"values": image.flip(3).reshape(2, 24, 3)}) - usual
     ).abs().max() > 1e-4
+
+
+@pytest.mark.parametrize("variant", [*SLICING, "hgsolver slices=9", "transolver-xp slices=9"])
+def test_second_derivatives_at_the_points_match_finite_differences(variant):
+    model = small(variant).double()
+    inputs = {name: tensor.double() for name, tensor in cloud(12, variant=variant).items()}
+    moved = [name for name in ("points", "queries") if name in inputs]
+
+    def output(*places):
+        return model(**inputs | dict(zip(moved, places, strict=True)))
+
+    places = [inputs[name].requires_grad_() for name in moved]
+    assert torch.autograd.gradgradcheck(output, places, fast_mode=True, atol=1e-4)
+
+
+def test_a_query_on_an_observed_point_reads_its_inputs_and_one_between_two_does_not():
+    model = small("hgsolver", parameter_count=0)
+    points, values = torch.from_numpy(unit_grid((4, 4))).float()[None], torch.rand(1, 16, 3)
+    queries = torch.cat([points[:, 5:6], (points[:, 5:6] + points[:, 6:7]) / 2], dim=1)
+    output = model(points, values, queries)[0]
+    on_it, between = (
+        torch.autograd.grad(each.sum(), model.embed_own_inputs.weight, retain_graph=True)[0]
+        for each in output
+    )
+    assert between.norm() < 0.2 * on_it.norm()  # which reaches it only through the anchors
+
+
+@pytest.mark.parametrize("variant", ["hgsolver", "transolver-xp", "transolver-xp slices=9"])
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_onednn_gives_the_products_that_pytorch_does(variant, monkeypatch):
+    monkeypatch.setattr(_products, "_LEAST_PRODUCT", 0)
+    monkeypatch.setattr(_products, "_LEAST_SIDE", 1)
+    model, inputs, results = small(variant), cloud(variant=variant), []
+    for preferred in (True, False):
+        monkeypatch.setattr(_products, "_prefers_onednn", lambda preferred=preferred: preferred)
+        with torch.profiler.profile() as profile:
+            output = model(**inputs)
+        gradients = torch.autograd.grad(output.sum(), [*model.parameters()], materialize_grads=True)
+        results.append(torch.cat([each.flatten() for each in (output, *gradients)]))
+        used = any("mkldnn::_linear" in event.name for event in profile.events())
+        assert used == preferred
+    assert (results[0] - results[1]).norm() < 1e-5 * results[1].norm()

@@ -42,8 +42,8 @@ def _ours(kind: type[nn.Module], size: Size, **changes: Any) -> nn.Module:
     return kind(dimension=2, in_channels=2, out_channels=1, **size._asdict(), **changes)
 
 
-def _without_kernels(size: Size) -> nn.Module:
-    use_kernels(model := _ours(TransolverXP, size), False)
+def _on_kernels(kind: type[nn.Module], size: Size) -> nn.Module:
+    use_kernels(model := _ours(kind, size))
     return model
 
 
@@ -57,4 +57,6 @@ MODELS: dict[str, Callable[[Size], nn.Module]] = {
 PARTS: dict[str, Callable[[Size], nn.Module]] = {
     "TransolverXP, no coordinates": partial(_ours, TransolverXP, coordinates="none"),
 }
-PARTS_ON_A_GPU = {"TransolverXP, no kernels": _without_kernels}
+PARTS_ON_A_GPU = {
+    f"{kind.__name__}, kernels": partial(_on_kernels, kind) for kind in (TransolverXP, HGSolver)
+}

@@ -1,6 +1,7 @@
 """Plain Transolver's matrix products with nothing between them: the limit of any tuning."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import permutations
 
 import torch
@@ -39,4 +40,4 @@ def products(
     multiply()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         multiply()
-    return lambda: (graph.replay(), work)  # the graph needs its tensors kept
+    return partial(lambda _: graph.replay(), work)  # the graph needs its tensors kept

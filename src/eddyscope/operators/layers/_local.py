@@ -35,6 +35,7 @@ class LocalRead(nn.Module):
     ) -> Float[Tensor, "batch queries width"]:
         offsets, (first, _, last) = torch.asinh(near.offsets / self.reach), self.gate
         if on_host(features) and stock(first, last):
+            assert isinstance(first, nn.Linear) and isinstance(last, nn.Linear)
             return gated_mean(features, near.nearest, offsets, near.weights, first, last)
         gates: Tensor = self.gate(offsets)
         return (near.weights[..., None] * gates * gather(features, near.nearest)).sum(dim=2)

@@ -19,6 +19,7 @@ from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.layers._whitening import Whitening
 from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
+from eddyscope.operators.points._kernels import WithKernels
 from eddyscope.operators.points._neighbours import Neighbourhood, NeighbourSearch, gather
 from eddyscope.operators.points._paths import constant
 from eddyscope.operators.points._precision import full_precision
@@ -57,7 +58,7 @@ class Encoding:
     states: tuple[Tensor | None, ...] | None = None  # unless the queries are to be sliced
 
 
-class HGSolver(nn.Module):
+class HGSolver(WithKernels):
     """An encoder of Self-PPA and a decoder of Cross-PPA, with a local path through both.
 
     The decoder slices a set of anchors that is fixed for the sample, and queries only read the
@@ -252,7 +253,9 @@ class HGSolver(nn.Module):
             _checks.check_grid(grid_shape, self.grid_axes, points.shape[1])
         if anchors is not None:
             _checks.check_shape("anchors", anchors, points.shape[0], "A", points.shape[-1])
-        search = NeighbourSearch(points, mask, self.neighbours) if self.neighbours else None
+        search = None
+        if self.neighbours:
+            search = NeighbourSearch(points, mask, self.neighbours, self.on_kernels(points))
         near = []
         if search is not None and len(self.mixing) and not self.grid_axes:
             near = [search.around(part) for part in self._for_reading(points)]

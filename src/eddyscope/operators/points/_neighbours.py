@@ -33,10 +33,11 @@ class NeighbourSearch:
         points: Float[Tensor, "batch points dimension"],
         mask: Bool[Tensor, "batch points"],
         count: int,
+        kernel: bool = False,
     ):
         self._points, self._count = points, count
         self._sizes = mask.sum(dim=1)[:, None, None]
-        self._search = Search(points.masked_fill(~mask[..., None], math.inf), count + 1)
+        self._search = Search(points.masked_fill(~mask[..., None], math.inf), count + 1, kernel)
 
     def around(self, queries: Float[Tensor, "batch queries dimension"]) -> Neighbourhood:
         """A weight falls to zero at the distance of the first point that is left out.

@@ -4,16 +4,12 @@ A processor has tuned routines, and may look at any value. An accelerator must n
 wait for one. A trace, for the compiler or for export, must not depend on the count of points.
 """
 
-import logging
 from collections.abc import Callable, Sequence
 from functools import cache
-from subprocess import CalledProcessError
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-
-_log = logging.getLogger(__name__)
 
 
 def traced() -> bool:
@@ -27,32 +23,6 @@ def on_host(tensor: Tensor) -> bool:
         and tensor.device.type == "cpu"
         and not torch._C._are_functorch_transforms_active()
     )
-
-
-def has_triton(tensor: Tensor) -> bool:
-    """Whether our kernels may take it. They were proven on NVIDIA's cards with bfloat16."""
-    return (
-        tensor.is_cuda
-        and tensor.dtype != torch.float64
-        and torch.version.hip is None
-        and torch.cuda.get_device_capability(tensor.device)[0] >= 8
-        and not (torch.compiler.is_exporting() or torch._C._are_functorch_transforms_active())
-        and (traced() or _triton_runs(tensor.device))
-    )
-
-
-@cache
-def _triton_runs(device: torch.device) -> bool:
-    """It may be absent, or lack the C compiler with which it builds its launchers."""
-    try:
-        from eddyscope.operators.kernels._nearest import greet
-
-        with torch.cuda.device(device):
-            greet[(1,)](torch.empty(1, dtype=torch.int32, device=device))
-    except (ImportError, RuntimeError, OSError, CalledProcessError) as error:
-        _log.info("Going on without the fused kernels, since Triton does not run: %s", error)
-        return False
-    return True
 
 
 def stock(*layers: nn.Module | None) -> bool:

@@ -19,7 +19,7 @@ _LEAST_SIDE = 32
 
 @cache
 def _prefers_onednn() -> bool:
-    able = getattr(torch.cpu, "get_capabilities", dict)()  # which PyTorch 2.10 lacks
+    able: Any = getattr(torch.cpu, "get_capabilities", dict)()  # which PyTorch 2.10 lacks
     return bool(able.get("sse4a") and able.get("avx512_f")) and torch.backends.mkldnn.is_available()
 
 

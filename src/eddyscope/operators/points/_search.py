@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from eddyscope.operators.points._paths import has_triton, on_host, traced
+from eddyscope.operators.points._paths import on_host, traced
 
 _PAIRS_AT_A_TIME = 2**27
 # Up to either, every pair is compared, which needs no word from the host.
@@ -27,8 +27,8 @@ _BLOCK = {"QUERIES": 16, "POINTS": 128, "num_warps": 4}
 class Search:
     """Among `cloud`, of shape (batch, points, dimension), for any number of calls."""
 
-    def __init__(self, cloud: Tensor, count: int):
-        self._cloud, self._count = cloud.detach(), count
+    def __init__(self, cloud: Tensor, count: int, kernel: bool = False):
+        self._cloud, self._count, self._kernel = cloud.detach(), count, kernel
         self._trees: list[_Tree | _Leaves] = []
 
     def nearest(self, queries: Tensor) -> Tensor:
@@ -38,9 +38,9 @@ class Search:
             # An exported program needs nothing of ours. ONNX has its own form of the operation.
             if torch.compiler.is_exporting() and not torch.onnx.is_in_onnx_export():
                 return _among_all(cloud, queries, count)
-            return torch.ops.eddyscope.nearest(cloud, queries, count)
+            return torch.ops.eddyscope.nearest(cloud, queries, count, self._kernel)
         size, host = cloud.shape[1], on_host(cloud)
-        if has_triton(cloud) and size * queries.shape[1] <= _MOST_PAIRS_IN_A_KERNEL:
+        if self._kernel and size * queries.shape[1] <= _MOST_PAIRS_IN_A_KERNEL:
             return in_a_kernel(cloud, queries, count)
         if not host and (size <= _SMALL_CLOUD or size * queries.shape[1] <= _MOST_PAIRS):
             parts = queries.split(_PAIRS_AT_A_TIME // (len(cloud) * size) + 1, dim=1)
@@ -52,12 +52,12 @@ class Search:
 
 
 @torch.library.custom_op("eddyscope::nearest", mutates_args=())
-def _nearest(cloud: Tensor, queries: Tensor, count: int) -> Tensor:
-    return Search(cloud, count).nearest(queries)
+def _nearest(cloud: Tensor, queries: Tensor, count: int, kernel: bool) -> Tensor:
+    return Search(cloud, count, kernel).nearest(queries)
 
 
 @_nearest.register_fake
-def _(cloud: Tensor, queries: Tensor, count: int) -> Tensor:
+def _(cloud: Tensor, queries: Tensor, count: int, kernel: bool) -> Tensor:
     return queries.new_empty((*queries.shape[:2], count), dtype=torch.long)
 
 

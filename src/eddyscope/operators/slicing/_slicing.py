@@ -9,15 +9,14 @@ copied to split or join them.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from eddyscope.core._errors import InputError
 from eddyscope.operators.layers._local import CONVOLUTIONS
-from eddyscope.operators.points._paths import has_triton, on_host, stock
+from eddyscope.operators.points._kernels import WithKernels
+from eddyscope.operators.points._paths import on_host, stock
 from eddyscope.operators.points._products import applied, product
 from eddyscope.operators.points._quadrature import Quadrature, joined
 from eddyscope.operators.slicing._folded import Folding
@@ -47,9 +46,7 @@ class SliceDesign:
     dropout: float = 0.0  # of the attention among the slices, and of what it adds to a point
 
 
-class Slicing(nn.Module):
-    kernels: bool | None = None  # see `use_kernels`
-
+class Slicing(WithKernels):
     def __init__(self, design: SliceDesign):
         super().__init__()
         self.design = design
@@ -114,9 +111,8 @@ class Slicing(nn.Module):
         return applied(out, by_point(states.mT @ self._weights(keys, bias, selectors)), onto)
 
     def _has_kernels(self, features: Tensor) -> bool:
-        if self.design.gumbel or not fit_kernels(*self.prototypes.shape):
-            return False
-        return has_triton(features) if self.kernels is None else self.kernels
+        able = not self.design.gumbel and fit_kernels(*self.prototypes.shape)
+        return able and self.on_kernels(features)
 
     def _folding(self, keys: Tensor, bias: Tensor | None) -> Folding | None:
         design, selector, value = self.design, self.to_selector, self.to_value
@@ -173,18 +169,3 @@ class Slicing(nn.Module):
                 flat = product(weight, part.flatten(0, 1).T, bias[:, None])
                 flat = flat.unflatten(1, part.shape[:2]).unflatten(0, (len(layers), *by_head))
                 yield [each.movedim(2, 0) for each in flat.unbind()]
-
-
-def use_kernels(model: nn.Module, enabled: bool = True) -> None:
-    """Have every layer of slices in `model` run as fused Triton kernels, on a CUDA device.
-
-    They never store the slice weights, so they need far less memory. Gumbel slicing has none.
-    """
-    if enabled and find_spec("triton") is None:
-        raise InputError(
-            "The fused kernels need Triton, which is not installed.\n"
-            "Install PyTorch's CUDA build for Linux, which brings it, or do without the kernels."
-        )
-    for module in model.modules():
-        if isinstance(module, Slicing):
-            module.kernels = enabled

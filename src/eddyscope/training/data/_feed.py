@@ -87,9 +87,9 @@ class _Resident:
         return padded_side(kept) if len(kept) == len(sides) else None
 
     def _one(self, drawn: _Drawn, name: str) -> Side | None:
-        field, key = getattr(drawn.sample, name), (drawn.number, name)
-        if field is not getattr(drawn.item, name, None):
+        if getattr(drawn.sample, name) is not getattr(drawn.item, name, None):
             return None
+        field, key = getattr(drawn.sample, name), (drawn.number, name)
         if key not in self._kept and self._room > 0:
             points, values, weights = side_of(field)
             side = Side(

@@ -26,7 +26,7 @@ class Schedule(Settings):
 
     On a GPU, steps are in bfloat16 while that gives the gradients of float32, unless
     `mixed_precision` says otherwise, and replay as CUDA `graphs` where those give the same.
-    Without `kernels`, slicing keeps to PyTorch's own operations.
+    `kernels`, if given, is passed to `use_kernels`.
     """
 
     steps: Count = 2000
@@ -47,7 +47,7 @@ class Schedule(Settings):
     validation_draws: Count = 1
     mixed_precision: bool | None = None
     graphs: bool = True
-    kernels: bool = True
+    kernels: bool | None = None
     compile: bool = False
     seed: Seed = 0
 

@@ -43,8 +43,8 @@ class Stepper:
         self._device = device = device_of(run.model)
         if schedule.mixed_precision and device.type == "cuda" and not has_bfloat16(device):
             raise InputError("This GPU has no bfloat16.\nLeave out training.mixed_precision.")
-        if not schedule.kernels:
-            use_kernels(run.model, False)
+        if schedule.kernels is not None:
+            use_kernels(run.model, schedule.kernels)
         self.mixed = bool(schedule.mixed_precision)
         self._may_mix = schedule.mixed_precision is None and has_bfloat16(device)
         self._tried_at = -1  # the count of validations when bfloat16 was last tried

@@ -18,7 +18,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._field import unit_grid
 from eddyscope.core._files import PathLike
 from eddyscope.core._ownership import publishing_file
-from eddyscope.operators import HGSolver, TransolverXP, use_kernels
+from eddyscope.operators import HGSolver, TransolverXP
 from eddyscope.training.model._model import Model
 from eddyscope.training.model._scale import Scale
 
@@ -74,7 +74,6 @@ class _Deployed(nn.Module):
                 "\nTrain one of those, or run this model with load_model."
             )
         self.model = copy.deepcopy(model).cpu()
-        use_kernels(self.model, False)
         self.eval()
         dimension, channels, parameters = network.signature
         known, elsewhere = getattr(network, "query_channels", 0), isinstance(network, HGSolver)

@@ -79,7 +79,7 @@ def _inverse(matrix, check_errors: bool = False):
     return _gauss_jordan(matrix), op.Constant(value_int=0)
 
 
-TRANSLATIONS = {
+TRANSLATIONS: dict[Any, Any] = {
     torch.ops.eddyscope.nearest.default: _nearest,
     torch.ops.aten.linalg_cholesky_ex.default: _cholesky,
     torch.ops.aten.linalg_inv_ex.default: _inverse,
