@@ -3,7 +3,7 @@
 # mypy: ignore-errors
 # ONNX Script compiles these functions from their source, and reads annotations as its own types.
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from onnxscript import DOUBLE, FLOAT, INT64, script
