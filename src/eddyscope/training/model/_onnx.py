@@ -67,7 +67,7 @@ def _gauss_jordan(matrix: _Real) -> _Real:
     return inverse
 
 
-def _nearest(cloud, queries, count: int):
+def _nearest(cloud, queries, count: int, kernel: bool):
     return _nearest_in_chunks(cloud, queries, op.Constant(value_ints=[count]))
 
 
