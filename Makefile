@@ -4,7 +4,8 @@ INSTALLED := .venv/.installed
 PEERS := .peers/nvidia_physicsnemo-2.2.2-py3-none-any.whl
 LOWEST := out/lowest
 
-.PHONY: demo test checks pytest lowest manual validate operator-speed gpu spectral-peer flir-peer install
+.PHONY: demo test checks pytest lowest manual validate operator-speed spectral-peer flir-peer install
+.PHONY: gpu gpu-tests gpu-speed gpu-largest
 
 demo: $(INSTALLED)
 	$(BIN)/eddyscope demo --out out/demo
@@ -41,13 +42,19 @@ validate: $(INSTALLED)
 operator-speed: $(INSTALLED) $(PEERS)
 	$(BIN)/python -m validation.performance $(ARGUMENTS)
 
-# With the Python that is there already, as on a GPU's image.
-gpu: export PYTHONPATH := src:$(PYTHONPATH)
-gpu: $(PEERS)
+# With the Python that is there already, as on a GPU's image. A stage runs though another failed.
+gpu:
 	$(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('PyTorch finds no GPU.')"
+	PYTHONPATH="src:$$PYTHONPATH" $(MAKE) --keep-going gpu-tests gpu-speed gpu-largest
+
+gpu-tests:
 	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --confcutdir tests/devices tests/devices --numprocesses 8 \
 		--override-ini addopts=--import-mode=importlib
-	$(PYTHON) -m validation.performance $(ARGUMENTS)
+
+gpu-speed: $(PEERS)
+	$(PYTHON) -m validation.performance --patience 240 $(ARGUMENTS)
+
+gpu-largest:
 	$(PYTHON) -m validation.performance.largest
 
 spectral-peer: $(INSTALLED)

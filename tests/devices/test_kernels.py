@@ -18,7 +18,7 @@ from tests.operators.small_models import cloud, small
 pytest.importorskip("triton")
 
 # Samples, points, heads, slices and channels.
-SHAPES = [(2, 150, 2, 16, 16), (1, 1, 1, 1, 2), (3, 300, 3, 20, 6), (1, 70, 2, 64, 64)]
+SHAPES = [(2, 150, 2, 16, 16), (1, 1, 1, 1, 2), (3, 300, 3, 20, 6), (1, 70, 2, 64, 32)]
 
 
 def apart(got, wanted):
@@ -69,7 +69,7 @@ def test_so_they_are_for_huge_logits_and_where_a_program_takes_many_blocks(devic
     assert worst_difference((1, 700, 2, 16, 4), device, size=60) < 1e-4
 
 
-@pytest.mark.parametrize("shape", [*SHAPES, (1, 200_000, 8, 64, 16), (1, 999, 2, 256, 16)])
+@pytest.mark.parametrize("shape", [*SHAPES, (1, 200_000, 8, 64, 16), (1, 999, 2, 128, 16)])
 def test_in_bfloat16_they_are_within_its_rounding(shape, cuda):
     assert worst_difference(shape, cuda, torch.bfloat16) < 0.015
 
@@ -94,7 +94,7 @@ def test_the_kernels_compile_for_a_gpu_that_is_not_here(tmp_path):
     script = Path(__file__).with_name("compiling.py")
     variables = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, script], env=variables, check=True)
-    assert len(list(tmp_path.glob("*/*.cubin"))) == 5
+    assert len(list(tmp_path.glob("*/*.cubin"))) == 7
 
 
 def in_leaves(points, queries, count):

@@ -1,7 +1,5 @@
 """The trainer takes the faster ways of stepping only where they give the same."""
 
-import logging
-
 import numpy as np
 import pytest
 import torch
@@ -60,7 +58,7 @@ def test_bfloat16_is_chosen_unless_it_changes_the_gradients(offset, chosen, devi
 def test_a_graph_is_used_only_if_it_gives_the_plain_step(fault, monkeypatch):
     replays = []
 
-    def captured(step, pool):
+    def captured(recorder, step):
         if fault == "refused":
             raise RuntimeError("it waits for the host")
         loss, gradients = step()
@@ -71,11 +69,12 @@ def test_a_graph_is_used_only_if_it_gives_the_plain_step(fault, monkeypatch):
                 latest, fresh = step()
                 torch._foreach_copy_([loss, *gradients], [latest, *fresh])
 
-        return replay, (loss, gradients), pool
+        return replay, (loss, gradients)
 
     _, plain = fitted(Polynomial)
     monkeypatch.setattr(_step, "has_graphs", lambda device: True)
-    monkeypatch.setattr(_graphs, "_captured", captured)
+    monkeypatch.setattr(_graphs._Recorder, "captured", captured)
+    monkeypatch.setattr(_graphs._Recorder, "has_memory", lambda recorder: True)
     assert fitted(Polynomial)[1] == plain
     assert len(replays) == {None: 14, "stale": 1, "refused": 0}[fault]
 
@@ -90,33 +89,51 @@ def test_data_that_fit_are_sent_to_the_device_once(monkeypatch):
     assert len(sent) == 4 * len(SAMPLES)
 
 
+@pytest.fixture
+def replays(monkeypatch):
+    made, replayed = [], _graphs.Graphs._replayed
+    monkeypatch.setattr(_graphs.Graphs, "_replayed", lambda *all: made.append(1) or replayed(*all))
+    return made
+
+
+def test_a_capture_that_fails_halfway_leaves_the_gpu_usable(cuda, replays):
+    class Unrecordable(Polynomial):
+        def forward(self, points, values, queries, **_):
+            if torch.cuda.is_current_stream_capturing():
+                values.sum().item()
+            return super().forward(points, values + 0.01 * torch.rand_like(values), queries)
+
+    plain = fitted(Unrecordable, cuda, graphs=False)[1]
+    assert fitted(Unrecordable, cuda)[1] == pytest.approx(plain) and not replays
+
+
 @pytest.mark.parametrize("name", sorted(set(OPERATORS) - {"cnn"}))
-def test_each_operator_learns_on_a_gpu_as_on_the_processor(name, cuda, caplog):
+def test_each_operator_learns_on_a_gpu_as_on_the_processor(name, cuda, replays):
     def make():
         return build_operator(name, dimension=2, in_channels=1, out_channels=1, width=16)
 
-    with caplog.at_level(logging.INFO):
-        _, replayed = fitted(make, cuda, mixed_precision=False, learning_rate=3e-4)
+    _, replayed = fitted(make, cuda, mixed_precision=False, learning_rate=3e-4)
     plain = fitted(make, cuda, mixed_precision=False, learning_rate=3e-4, graphs=False)[1]
     assert replayed == pytest.approx(plain, rel=0.02)
     assert fitted(make, cuda, learning_rate=3e-4)[1] == pytest.approx(plain, rel=0.1)
     if name not in ("hgsolver-paper", "transolver++"):  # whose noise differs by device
         assert replayed == pytest.approx(fitted(make, learning_rate=3e-4)[1], rel=0.05)
-    if name != "hgsolver-paper":  # whose eigenvectors wait for the host
-        assert "without CUDA graphs" not in caplog.text
+    if name == "hgsolver" or "transolver" in name:
+        assert len(replays) > 20
 
 
 @pytest.mark.parametrize(
     "settings", [{}, {"kernels": True}, {"mixed_precision": True, "compile": True}]
 )
-def test_a_model_trained_on_a_gpu_runs_on_the_processor(settings, cuda, tmp_path):
+def test_a_model_trained_on_a_gpu_runs_on_the_processor(settings, cuda, replays, tmp_path):
     np.savez(data := tmp_path / "waves.npz", u=waves(60).reshape(-1, 8, 8))
     config = TrainingConfig(
-        data={"path": data, "inputs": "u", "targets": "u", "observed_fraction": 0.2},
+        data={"path": data, "inputs": "u", "targets": "u", "observed_fraction": 0.4},
         model={"width": 16, "heads": 2, "encoder_layers": 1, "decoder_layers": 1, "whiten": True},
-        training={"steps": 120, "device": "cuda", **settings},
+        training={"steps": 120, "batch_size": 32, "device": "cuda", **settings},
     )
     train(config, tmp_path / "model")
+    assert len(replays) > 50
     here, there = (
         evaluate(load_model(tmp_path / "model", device=device), data)["errors"]
         for device in ("cpu", "cuda")

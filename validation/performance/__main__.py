@@ -1,14 +1,15 @@
 """Time and peak memory of the operators and their peers, on one thread or on a GPU.
 
-Run it while nothing else does, on Linux. Each model has a process of its own, since in a shared
-one it would find the memory that another had just freed, and the models take turns.
+Run it while nothing else does, on Linux. On a processor the models take turns, each in a process
+of its own, since in a shared one it would find the memory that another had just freed.
 """
 
 import argparse
 import json
 import os
+import signal
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import ExitStack
 from itertools import product
 from multiprocessing import get_context
@@ -40,6 +41,7 @@ def _arguments() -> argparse.Namespace:
     }.items():
         parser.add_argument(f"--{name}", nargs="+", choices=both, default=both)
     parser.add_argument("--compiled", nargs="*", choices=MODELS, default=list(MODELS)[:3])
+    parser.add_argument("--patience", type=float, help="seconds for the compiler")
     parser.add_argument("--rounds", type=int, default=9, help="at most, on a processor")
     parser.add_argument("--out", type=Path, default=Path("out/performance"))
     return parser.parse_args()
@@ -62,6 +64,23 @@ def _processes(entries: list[Entry], stack: ExitStack) -> dict[Entry, ProcessPoo
     return {entry: pools[key] for entry, key in keys.items()}
 
 
+def _prepared(
+    processes: dict[Entry, ProcessPoolExecutor], counts: list[int], patience: float | None
+) -> set[Entry]:
+    """A model that does not compile, or not in time, is named and left out."""
+    numbers = {entry: own.submit(os.getpid) for entry, own in processes.items()}
+    jobs = {entry: own.submit(prepare, entry, counts) for entry, own in processes.items()}
+    late, ready = wait(jobs.values(), patience).not_done, set()
+    for entry, job in jobs.items():
+        if entry.compiled and (fault := "it took too long" if job in late else job.exception()):
+            print(f"Not compiled: {entry.model}, {entry.task} in {entry.precision}: {fault}")
+            os.kill(numbers[entry].result(), signal.SIGKILL)
+        else:
+            job.result()
+            ready.add(entry)
+    return ready
+
+
 def _race(
     processes: dict[Entry, ProcessPoolExecutor], counts: list[int], most_rounds: int
 ) -> Iterator[dict[str, Any]]:
@@ -72,7 +91,8 @@ def _race(
     ways = [(entry, False) for entry in processes]
     if on_a_gpu and first.task == "training":
         ways += [(entry, True) for entry in processes if entry.model != PRODUCTS]
-    for points in sorted(counts):
+    # A compiled kernel is tuned at its first launch, and a processor's memory must be foreseen.
+    for points in sorted(counts, reverse=on_a_gpu):
         costs: dict[tuple[Entry, bool], list[Cost]] = {way: [] for way in ways}
         for number in range(1 if on_a_gpu else most_rounds):
             for (entry, graphs), own in costs.items():
@@ -107,11 +127,10 @@ def main() -> None:
         with ExitStack() as stack:
             chosen = groups[start : start + together]
             processes = _processes([entry for group in chosen for entry in group], stack)
-            preparing = [own.submit(prepare, e, given.points) for e, own in processes.items()]
-            for each in preparing:
-                each.result()
+            ready = _prepared(processes, given.points, given.patience)
             for group in chosen:
-                rows += _race({e: processes[e] for e in group}, given.points, given.rounds)
+                racing = {entry: processes[entry] for entry in group if entry in ready}
+                rows += _race(racing, given.points, given.rounds)
                 (given.out / "results.json").write_text(json.dumps(result, indent=1))
     (given.out / "tables.md").write_text(text := tables(result))
     draw(result, given.out / "speed.png")

@@ -34,7 +34,7 @@ class _Peer(nn.Module):
             **settings,
         )
 
-    def forward(self, points: Tensor, values: Tensor, queries: Tensor) -> Tensor:
+    def forward(self, points: Tensor, values: Tensor, queries: Tensor | None = None) -> Tensor:
         return self.model(values, points).float()
 
 

@@ -18,7 +18,10 @@ def _label(row: _Row) -> str:
 def _grouped(result: dict[str, Any]) -> dict[tuple[str, str], dict[str, list[_Row]]]:
     groups: dict[tuple[str, str], dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
     order = list(dict.fromkeys(row["model"] for row in result["rows"]))
-    for row in sorted(result["rows"], key=lambda r: (order.index(r["model"]), r["compiled"])):
+    for row in sorted(
+        result["rows"],
+        key=lambda r: (order.index(r["model"]), r["compiled"], r["points"], r["graphs"]),
+    ):
         groups[row["task"], row["precision"]][_label(row)].append(row)
     return groups
 

@@ -1,5 +1,6 @@
 """One model at one task, in the process that serves it."""
 
+import gc
 import re
 import time
 from collections.abc import Callable
@@ -70,7 +71,7 @@ def _model(entry: Entry) -> nn.Module:
 
 def _batch(count: int, device: str) -> Batch:
     points, values, targets = (torch.rand(1, count, each, device=device) for each in (2, 2, 1))
-    return Batch(points, values, points, targets, None, None, None, None)
+    return Batch(points, values, points.clone(), targets, None, None, None, None)
 
 
 def _task(entry: Entry, batch: Batch, graphs: bool) -> Callable[[], object]:
@@ -82,7 +83,7 @@ def _task(entry: Entry, batch: Batch, graphs: bool) -> Callable[[], object]:
     model = _model(entry)
     if entry.task == "inference":
         precision = torch.autocast(device.type, torch.bfloat16, enabled=mixed)
-        return torch.no_grad()(precision(partial(batch.through, model)))
+        return torch.no_grad()(precision(partial(model, batch.points, batch.values)))
     run = Run(model, torch.optim.AdamW(model.parameters(), fused=True), History(step=100))
     schedule = Schedule(learning_rate=1e-5, mixed_precision=mixed, graphs=graphs)
     return partial(Stepper(run, mean_squared, schedule).descend, batch, 0.5)
@@ -114,10 +115,11 @@ def cost(entry: Entry, points: int, graphs: bool, warm: bool) -> Cost | None:
     """None if the device's memory is too small."""
     try:
         if entry.device != "cpu":
-            return _on_a_gpu(_task(entry, _batch(points, entry.device), graphs))
+            return _on_a_gpu(_task(entry, _batch(points, entry.device), graphs), graphs)
     except torch.OutOfMemoryError:
         return None
     finally:
+        gc.collect()
         torch.cuda.empty_cache()
     task = _task(entry, _batch(points, "cpu"), graphs)
     for _ in range(0 if warm else _WARM_UPS["cpu"]):
@@ -128,7 +130,7 @@ def cost(entry: Entry, points: int, graphs: bool, warm: bool) -> Cost | None:
     return Cost(time.process_time() - start, (_memory("VmHWM") - _idle[entry]) / 1e9)
 
 
-def _on_a_gpu(task: Callable[[], object]) -> Cost:
+def _on_a_gpu(task: Callable[[], object], graphs: bool) -> Cost:
     """The host runs ahead, as it does in training, so a step lasts from one event to the next."""
 
     def seconds(count: int) -> float:
@@ -140,9 +142,14 @@ def _on_a_gpu(task: Callable[[], object]) -> Cost:
         torch.cuda.synchronize()
         return median(map(torch.cuda.Event.elapsed_time, events, events[1:])) / 1e3
 
+    # A graph's memory is reserved for it, and does not count as allocated.
+    kind = "reserved_bytes" if graphs else "allocated_bytes"
     torch.cuda.reset_peak_memory_stats()
-    idle, first = torch.cuda.memory_allocated(), seconds(1)
-    if first < _SECONDS_ON_A_GPU or torch.cuda.max_memory_allocated() < 2**33:
+    idle, first = torch.cuda.memory_stats()[f"{kind}.all.current"], seconds(1)
+    if graphs or first < _SECONDS_ON_A_GPU or torch.cuda.max_memory_allocated() < 2**33:
         first = seconds(_WARM_UPS["cuda"])
+    if graphs:
+        torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
     typical = seconds(max(3, min(round(_SECONDS_ON_A_GPU / first), 30)))
-    return Cost(typical, (torch.cuda.max_memory_allocated() - idle) / 1e9)
+    return Cost(typical, (torch.cuda.memory_stats()[f"{kind}.all.peak"] - idle) / 1e9)

@@ -21,7 +21,7 @@ from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
 from eddyscope.operators.points._kernels import WithKernels
 from eddyscope.operators.points._neighbours import Neighbourhood, NeighbourSearch, gather
-from eddyscope.operators.points._paths import constant
+from eddyscope.operators.points._paths import constant, on_host
 from eddyscope.operators.points._precision import full_precision
 from eddyscope.operators.points._products import applied
 from eddyscope.operators.points._quadrature import (
@@ -46,6 +46,12 @@ class _Local(NamedTuple):
     inputs: Tensor
     points: Tensor  # as they were passed
     near: list[Neighbourhood]  # of those points, in tiles, if the encoder has found them
+
+
+def _are(queries: Tensor, points: Tensor) -> bool:
+    """Whether the points' own neighbourhoods serve the queries, gradients and all."""
+    fixed = not (queries.requires_grad or points.requires_grad)
+    return queries is points or (fixed and on_host(points) and torch.equal(queries, points))
 
 
 @dataclass(frozen=True)
@@ -307,7 +313,7 @@ class HGSolver(WithKernels):
         _checks.check_shape("queries", queries, batch, "Q", self.signature.dimension)
         _checks.check_shape("query_values", query_values, *queries.shape[:2], self.query_channels)
         _checks.checked_mask("query_mask", query_mask, queries)
-        found = local.near if local is not None and queries is local.points else []
+        found = local.near if local is not None and _are(queries, local.points) else []
         queries = unpadded(queries, query_mask)
         known = unpadded(queries[..., :0] if query_values is None else query_values, query_mask)
         if encoding.states is None:

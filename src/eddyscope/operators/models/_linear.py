@@ -23,7 +23,12 @@ class Estimate(NamedTuple):
 
 def _inverse(gram: Tensor, nugget: Tensor) -> Tensor:
     identity = torch.eye(gram.shape[1], dtype=gram.dtype, device=gram.device)
-    return torch.linalg.inv_ex(gram + nugget * identity).inverse
+    if gram.is_cpu:
+        return torch.linalg.inv_ex(gram + nugget * identity).inverse
+    # A batch of LU factorisations would go to MAGMA, which a CUDA graph cannot record.
+    factor = torch.linalg.cholesky_ex(gram + nugget * identity).L
+    root = torch.linalg.solve_triangular(factor, identity, upper=False)
+    return root.mT @ root
 
 
 def _among_observations(

@@ -175,7 +175,7 @@ class TransolverXP(nn.Module):
         mask: Tensor | None,
         grid_shape: tuple[int, ...] | None,
     ) -> None:
-        if queries is not None:
+        if queries is not None and queries is not points:
             _checks.check_same_points(queries.shape == points.shape)
             if _checks.may_compare(points, self.training):
                 _checks.check_same_points(torch.equal(unpadded(queries, mask), points))

@@ -11,7 +11,7 @@ from eddyscope.operators.points._products import applied
 from eddyscope.operators.slicing._plain import pooled, slice_weights
 
 _PROGRAMS = 1024  # a few for each multiprocessor of a large card
-_WEIGHTS_IN_A_BLOCK = 4096  # which must fit in the registers of four warps
+_LARGEST_HEAD = 2048  # slices times channels
 
 
 class OnKernels(NamedTuple):
@@ -84,7 +84,7 @@ class _Launch:
 
 def fit_kernels(slices: int, channels: int) -> bool:
     """Whether a head's matrices fit in the shared memory of a small card."""
-    return _padded(slices) * _padded(channels) <= _WEIGHTS_IN_A_BLOCK
+    return _padded(slices) * _padded(channels) <= _LARGEST_HEAD
 
 
 def _padded(size: int) -> int:
@@ -93,9 +93,11 @@ def _padded(size: int) -> int:
 
 
 def block_sizes(slices: int, channels: int) -> dict[str, int]:
+    """In float32 they take under 100 kB of shared memory."""
     slices, channels = _padded(slices), _padded(channels)
-    block = min(max(_WEIGHTS_IN_A_BLOCK // max(slices, channels), 16), 128)
-    return {"BLOCK": block, "SLICES": slices, "CHANNELS": channels}
+    block = min(2**22 // (slices * channels * max(slices, channels)), 64)
+    stages = 2 if slices * channels < _LARGEST_HEAD else 1
+    return {"BLOCK": block, "SLICES": slices, "CHANNELS": channels, "num_stages": stages}
 
 
 @torch.library.custom_op("eddyscope::pool", mutates_args=())

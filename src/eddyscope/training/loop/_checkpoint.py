@@ -30,6 +30,7 @@ class History:
     finished: bool = False
     curve: list[dict[str, float]] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)  # of the steps since the last row
+    bfloat16: bool | None = None  # whether its last trial gave the gradients of float32
 
     @property
     def best_loss(self) -> float:

@@ -1,13 +1,15 @@
 """A step's gradients as a CUDA graph, which replays thousands of small kernels with one launch.
 
 A graph repeats what it recorded, whatever Python would now do. So it is trusted only once it has
-given, on another batch, what the plain step gives.
+given, on another batch, what the plain step gives, and it is checked again now and then.
 """
 
+import gc
 import logging
 from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -21,6 +23,8 @@ _log = logging.getLogger(__name__)
 _SIGHTINGS = 3  # of a shape, before it is taken to recur
 _MOST_GRAPHS = 8
 MOST_POINTS = 2**18  # in a batch. Past that, launches cost little, and a graph holds much memory.
+_MOST_MEMORY = 0.35  # of the card, since a plain step needs its own beside the graph's
+_REPLAYS_BETWEEN_PROOFS = 500
 _TOLERANCE = 0.02  # sums in bfloat16 differ by their order
 
 # Leaves the gradients on the parameters, and returns the loss.
@@ -33,7 +37,7 @@ class _Graph:
     batch: Batch
     loss: Tensor
     gradients: list[Tensor | None]
-    proven: bool = False
+    trusted: int = 0  # for so many more replays
 
 
 class Graphs:
@@ -42,7 +46,7 @@ class Graphs:
     def __init__(self, model: nn.Module, step: Step):
         self._model, self._step, self._parameters = model, step, list(model.parameters())
         self._graphs, self._seen = dict[Hashable, _Graph](), Counter[Hashable]()
-        self._usable, self._pool = True, None
+        self._usable, self._recorder = True, _Recorder()
 
     def __call__(self, batch: Batch) -> Tensor:
         shape = tuple(
@@ -53,13 +57,15 @@ class Graphs:
             self._seen[shape] += 1
             if self._seen[shape] == _SIGHTINGS and self._has_room(batch):
                 self._record(shape, batch)
-        elif graph.proven or self._proves(graph, batch):
+        elif graph.trusted or self._proves(graph, batch):
+            graph.trusted -= 1
             return self._replayed(graph, batch)
         return self._step(batch)
 
     def _has_room(self, batch: Batch) -> bool:
         points = max(each.shape[:2].numel() for each in (batch.points, batch.queries))
-        return self._usable and len(self._graphs) < _MOST_GRAPHS and points <= MOST_POINTS
+        few = len(self._graphs) < _MOST_GRAPHS and points <= MOST_POINTS
+        return self._usable and few and self._recorder.has_memory()
 
     def _record(self, shape: Hashable, batch: Batch) -> None:
         copies: dict[str, Any] = {name: each.clone() for name, each in batch.tensors.items()}
@@ -70,7 +76,7 @@ class Graphs:
 
         try:
             with on_trial(self._model):
-                replay, (loss, gradients), self._pool = _captured(step, self._pool)
+                replay, (loss, gradients) = self._recorder.captured(step)
         except RuntimeError as error:
             self._give_up(str(error).partition("\n")[0])
         else:
@@ -81,10 +87,11 @@ class Graphs:
         for step in (self._step, lambda batch: self._replayed(graph, batch)):
             with on_trial(self._model):
                 results.append([step(batch), *(each.grad for each in self._parameters)])
-        graph.proven = agree(results[0], results[1], _TOLERANCE)
-        if not graph.proven:
+        if agree(results[0], results[1], _TOLERANCE):
+            graph.trusted = _REPLAYS_BETWEEN_PROOFS
+        else:
             self._give_up("a replay gave another result")
-        return graph.proven
+        return graph.trusted > 0
 
     def _replayed(self, graph: _Graph, batch: Batch) -> Tensor:
         for name, tensor in batch.tensors.items():
@@ -99,21 +106,38 @@ class Graphs:
         self._usable, self._graphs = False, {}
 
 
-def _captured(step: Callable[[], Any], pool: Any) -> tuple[Callable[[], Any], Any, Any]:
-    """Its replay, the tensors that this fills, and the memory that all graphs may share."""
-    side, graph, mode = (
-        torch.cuda.Stream(),
-        torch.cuda.CUDAGraph(),
-        torch.cuda.get_sync_debug_mode(),
-    )
-    side.wait_stream(torch.cuda.current_stream())
-    try:  # a step that waits for the host fails here, and not halfway through a capture
-        torch.cuda.set_sync_debug_mode("error")
-        with torch.cuda.stream(side):
-            step()
-    finally:
-        torch.cuda.set_sync_debug_mode(mode)
-        torch.cuda.current_stream().wait_stream(side)
-    with torch.cuda.graph(graph, pool=pool, stream=side, capture_error_mode="thread_local"):
-        outputs = step()
-    return graph.replay, outputs, graph.pool()
+class _Recorder:
+    """All graphs are recorded on one stream, and so share their memory."""
+
+    _pool: Any = None
+
+    @cached_property
+    def _stream(self) -> torch.cuda.Stream:
+        return torch.cuda.Stream()
+
+    def has_memory(self) -> bool:
+        return torch.cuda.max_memory_allocated() < _MOST_MEMORY * torch.cuda.mem_get_info()[1]
+
+    def captured(self, step: Callable[[], Any]) -> tuple[Callable[[], Any], Any]:
+        """Its replay, and the tensors that this fills."""
+        gc.collect()  # an old graph that was freed in mid-capture would spoil it
+        graph, usual = torch.cuda.CUDAGraph(), torch.cuda.current_stream()
+        generator = torch.cuda.default_generators[usual.device_index]
+        spare, mode = generator.clone_state(), torch.cuda.get_sync_debug_mode()
+        self._stream.wait_stream(usual)
+        try:
+            with torch.cuda.stream(self._stream):
+                try:  # a step that waits for the host fails here, and not in mid-capture
+                    torch.cuda.set_sync_debug_mode("error")
+                    step()
+                finally:
+                    torch.cuda.set_sync_debug_mode(mode)
+                with torch.cuda.graph(graph, self._pool, self._stream, "thread_local"):
+                    outputs = step()
+        except RuntimeError:
+            generator.graphsafe_set_state(spare)  # a failed capture leaves its own unusable
+            raise
+        finally:
+            usual.wait_stream(self._stream)
+        self._pool = graph.pool()
+        return graph.replay, outputs

@@ -14,7 +14,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.operators import use_kernels
 from eddyscope.training.data._batch import Batch
 from eddyscope.training.loop._checkpoint import Run
-from eddyscope.training.loop._devices import device_of, process_count, process_number
+from eddyscope.training.loop._devices import device_of, process_count, process_number, summed
 from eddyscope.training.loop._graphs import Graphs, Step
 from eddyscope.training.loop._losses import Loss
 from eddyscope.training.loop._schedule import Schedule
@@ -45,9 +45,8 @@ class Stepper:
             raise InputError("This GPU has no bfloat16.\nLeave out training.mixed_precision.")
         if schedule.kernels is not None:
             use_kernels(run.model, schedule.kernels)
-        self.mixed = bool(schedule.mixed_precision)
-        self._may_mix = schedule.mixed_precision is None and has_bfloat16(device)
-        self._tried_at = -1  # the count of validations when bfloat16 was last tried
+        self._chooses = schedule.mixed_precision is None and has_bfloat16(device)
+        self.mixed = bool(run.history.bfloat16 if self._chooses else schedule.mixed_precision)
         self._plain: nn.Module = run.model
         if process_count() > 1:
             self._plain = DistributedDataParallel(run.model, find_unused_parameters=True)
@@ -92,19 +91,20 @@ class Stepper:
 
     def _choose_precision(self, batch: Batch) -> None:
         """After each validation, since rounding matters more as the error falls."""
-        if not self._may_mix or self._tried_at == len(self._run.history.curve):
+        history, results = self._run.history, []
+        validated = history.curve and history.curve[-1]["step"] == history.step
+        if not (self._chooses and (history.bfloat16 is None or (history.bfloat16 and validated))):
             return
-        self._tried_at, results = len(self._run.history.curve), []
         for mixed in (False, True):
             with on_trial(self._run.model):
                 value = self._loss_of(self._run.model, batch, mixed)
                 gradients = torch.autograd.grad(value, self._parameters, allow_unused=True)
             results.append([value.detach(), *gradients])
-        self._may_mix = agree(results[0], results[1], _BFLOAT16_TOLERANCE)
-        if self._may_mix != self.mixed:
-            self.mixed, self._fast = self._may_mix, None
-            precision = "bfloat16" if self.mixed else "float32, since bfloat16 now differs"
-            _log.info("From step %d, training is in %s.", self._run.history.step, precision)
+        history.bfloat16 = not summed(not agree(results[0], results[1], _BFLOAT16_TOLERANCE))[0]
+        if not (history.bfloat16 and self.mixed):
+            self.mixed, self._fast = history.bfloat16, None
+            precision = "bfloat16" if self.mixed else "float32, since bfloat16 differs"
+            _log.info("From step %d, training is in %s.", history.step, precision)
 
     def _fastest(self) -> Step:
         module: Any = self._plain
