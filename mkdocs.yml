@@ -47,6 +47,7 @@ nav:
       - validation.md
   - Operators:
       - training.md
+      - own-model.md
       - operators.md
       - speed.md
       - benchmarks.md

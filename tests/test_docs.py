@@ -119,6 +119,19 @@ def test_the_documented_commands_run(run, bench, page):
     assert lines
 
 
+def test_the_page_on_your_own_model_runs(run, bench, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    (module, loop), [config] = blocks("own-model.md", "python"), blocks("own-model.md", "toml")
+    Path("mine.py").write_text(module)
+    Path("mine.toml").write_text(config.replace("steps = 2000", "steps = 2"))
+    for line in commands(DOCS / "own-model.md")[:5]:
+        result = run(*" ".join(line).replace("--minutes 1", "--preset smoke").split())
+        assert result.status == 0, result.err
+    exec(loop, {})
+    assert run("evaluate", "saved-model", "runs").status == 0
+
+
 def test_the_examples_do_what_they_are_named_for(examples, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     done = {path.stem: runpy.run_path(path) for path in examples.glob("*.py")}

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from eddyscope.benchmarks import Benchmark, benchmark
-from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._catalogue import OWN, SUITES
 from eddyscope.benchmarks._perform import settings_of
 from eddyscope.benchmarks._plan import plan
 from eddyscope.benchmarks._request import Run, Source
@@ -184,7 +184,7 @@ def test_burgers_observes_the_middle_half_and_scores_the_propagator_at_both_ends
     assert set(own.sets.test[0].target.points[own.scored(own.sets.test[0]), 1]) == {0, 1}
 
 
-@pytest.mark.parametrize("suite", [name for name in SUITES if name != "aletheia"])
+@pytest.mark.parametrize("suite", [name for name in SUITES if name not in ("aletheia", OWN)])
 def test_every_model_runs_under_smoke(suite, downloads, tmp_path):
     options = {"observed": ["100", "30"]} if "observed" in SUITES[suite].options else {}
     if suite == "burgers":
@@ -205,7 +205,7 @@ def test_every_model_runs_under_smoke(suite, downloads, tmp_path):
 
 
 @pytest.mark.parametrize("preset", ["cpu", "paper"])
-@pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.parametrize("suite", [name for name in SUITES if name != OWN])
 def test_every_model_can_be_built_at_every_presets_size(suite, preset, tmp_path):
     runs = plan(Benchmark(suite=suite, preset=preset, seeds=1), tmp_path)
     recipes = {str((r.operator, r.arguments)): r for r in map(settings_of, runs) if r is not None}

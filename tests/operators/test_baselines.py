@@ -28,6 +28,8 @@ SMALL = {
     **dict.fromkeys(["fno", "ffno", "fcno", "geo-fno"], FOURIER),
     "gnot": {"width": 8, "heads": 2, "layers": 2},
     "lno": {"width": 8, "heads": 2, "layers": 1, "tokens": 5},
+    "flare": {"width": 8, "heads": 2, "layers": 1, "tokens": 5},
+    "gino": FOURIER,
     "transolver": {"width": 8, "heads": 2, "layers": 1, "slices": 3},
 }
 every_model = pytest.mark.parametrize("name", SMALL)

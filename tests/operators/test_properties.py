@@ -295,3 +295,24 @@ def test_onednn_gives_the_products_that_pytorch_does(variant, monkeypatch):
         used = any("mkldnn::_linear" in event.name for event in profile.events())
         assert used == preferred
     assert (results[0] - results[1]).norm() < 1e-5 * results[1].norm()
+
+
+@pytest.mark.parametrize("variant", ["hgsolver", "hgsolver slices=9", "transolver-xp slices=9"])
+def test_a_vectorised_jacobian_is_the_plain_one(variant):
+    model, inputs = small(variant), cloud(variant=variant)
+
+    def output(values):
+        return model(**inputs | {"values": values})[0, :2]
+
+    jacobian = torch.autograd.functional.jacobian
+    close(jacobian(output, inputs["values"], vectorize=True), jacobian(output, inputs["values"]))
+
+
+@pytest.mark.parametrize("variant", ["hgsolver", "hgsolver slices=9", "transolver-xp"])
+def test_a_hook_on_any_linear_layer_fires(variant):
+    model, inputs, fired = small(variant), cloud(variant=variant), set()
+    usual, layers = model(**inputs), {m for m in model.modules() if isinstance(m, torch.nn.Linear)}
+    for layer in layers:
+        layer.register_forward_hook(lambda layer, *_: fired.add(layer))
+    close(model(**inputs), usual)
+    assert fired == layers

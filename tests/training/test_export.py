@@ -47,7 +47,8 @@ def test_onnx_runtime_agrees_in_physical_units_at_two_counts_of_points(model, tm
     session, trained = onnxruntime.InferenceSession(tmp_path / "m.onnx"), load_model(tmp_path / "m")
     for batch, count in [(3, 41), (1, 2500)]:
         points, values, _ = plates(batch, count)
-        given = {"points": points, "values": values, "queries": points[:, ::2] + 1}
+        points[:, :12], values[:, :12] = points[:, :1], values[:, :1]
+        given = {"points": points, "values": values, "queries": points[:, ::2].copy()}
         given = {name: given[name] for name in names}
         wanted = trained(*map(torch.tensor, given.values())).detach().numpy()
         assert np.abs(session.run(None, given)[0] - wanted).max() < 1e-4 * wanted.std()
@@ -71,7 +72,7 @@ assert "eddyscope" not in sys.modules
     ("name", "settings", "file", "words"),
     [
         ("hgsolver", {}, "m.pth", "End it in .onnx or .pt2"),
-        ("fno", {}, "m.onnx", "Only HGSolver and TransolverXP"),
+        ("fno", {}, "m.onnx", "Only HGSolver, TransolverXP"),
         ("hgsolver-paper", {}, "m.onnx", "ONNX has no eigenvectors"),
         ("transolver-xp", {"grid_axes": 2}, "m.pt2", "Pass its grid_shape"),
     ],

@@ -48,7 +48,7 @@ def test_a_model_of_format_version_1_predicts_as_it_did():
 
 
 def test_the_operators_arguments_remain_keys_of_the_configuration():
-    both = "name linear_prior width heads slices mlp_ratio coordinates slicing grid_axes"
+    both = "name linear_prior start_from width heads slices mlp_ratio coordinates slicing grid_axes"
     for name, own in {
         "hgsolver": "encoder_layers decoder_layers unit_bases one_gram slice_queries local_layers "
         "neighbours reach fourier_scale anchor_count whiten patch gram_points",

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from eddyscope.core import InputError
+from eddyscope.formats import read_field
 from eddyscope.training import load_transolver
 
 CASES = ["irregular", "irregular_fx_unified", "grid", "grid_fx_unified", "grid_fx_time"]
@@ -47,3 +48,22 @@ def test_no_code_in_a_checkpoint_is_run(tmp_path):
     with pytest.raises(InputError, match="state_dict"):
         load_transolver(tmp_path / "model.pt", dimension=2)
     assert not (tmp_path / "touched").exists()
+
+
+def test_an_imported_checkpoint_predicts_in_the_units_of_its_data(public_data, tmp_path, run):
+    arrays, weights = vectors(public_data, "irregular")
+    torch.save(weights, checkpoint := tmp_path / "model.pt")
+    outputs = arrays["y"].double().numpy()
+    standard = (outputs - outputs.mean(axis=(0, 1))) / outputs.std(axis=(0, 1))
+    np.savez(data := tmp_path / "a.npz", points=arrays["x"], u=50 + 4 * standard)
+    (config := tmp_path / "a.toml").write_text("[data]\npath='a.npz'\ninputs=[]\ntargets='u'")
+    flags = "--standardised", "outputs", "--out", tmp_path / "m"
+    assert run("import-transolver", checkpoint, config, *flags).status == 0
+    run("predict", tmp_path / "m", data, "--sample", 1, "--out", tmp_path / "u.npz")
+    assert read_field(tmp_path / "u.npz").channels() == pytest.approx(50 + 4 * outputs[1], abs=1e-3)
+    assert "check --unified" in run("import-transolver", checkpoint, other(config), *flags).err
+
+
+def other(config):
+    config.write_text(config.read_text().replace("inputs=[]", "inputs='u'"))
+    return config

@@ -74,7 +74,7 @@ def benchmark(
         for name, run in {name_of(run.case): run for run in runs}.items():
             results.check(run)
             # Data are not generated just to be compared.
-            if request.data or any(own.case == run.case for own in missing):
+            if first.source.given or any(own.case == run.case for own in missing):
                 digests[name] = suite.prepare(run.case, run.source, pool)
                 results.check(replace(run, digest=digests[name]))
         missing = [replace(run, digest=digests[name_of(run.case)]) for run in missing]

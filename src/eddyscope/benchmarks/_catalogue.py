@@ -9,7 +9,10 @@ from eddyscope.benchmarks._suites._darcy import Darcy
 from eddyscope.benchmarks._suites._elasticity import Elasticity
 from eddyscope.benchmarks._suites._flows import Airfoil, Pipe
 from eddyscope.benchmarks._suites._navier_stokes import NavierStokes
+from eddyscope.benchmarks._suites._own import OwnData
 from eddyscope.benchmarks._suites._plasticity import Plasticity
+
+OWN = "own"  # the suite of a configuration file
 
 SUITES: dict[str, Suite] = {
     "aletheia": Aletheia(),
@@ -22,4 +25,5 @@ SUITES: dict[str, Suite] = {
     "shapenet-car": ShapeNetCar(),
     "airfrans": AirfRANS(),
     "burgers": Burgers(),
+    OWN: OwnData(),
 }

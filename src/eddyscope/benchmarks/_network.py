@@ -10,9 +10,10 @@ from torch import nn
 from eddyscope.benchmarks._problem import Predictor, Problem, some
 from eddyscope.benchmarks._recipes import Recipe, taken_by
 from eddyscope.core._field import Floats, Sample
-from eddyscope.operators._catalogue import OPERATORS, predicts_elsewhere
+from eddyscope.operators._catalogue import needs_grid, operator_named, predicts_elsewhere
 from eddyscope.training._config import Task
 from eddyscope.training.data._batch import Batch
+from eddyscope.training.data._sides import Labelled
 from eddyscope.training.data._views import RandomView
 from eddyscope.training.loop._checkpoint import History
 from eddyscope.training.loop._devices import device_of
@@ -36,7 +37,7 @@ def trained(
         deviation = model.description.normalisation["outputs"].deviation
         loss = standardised(loss, deviation)
     in_place = not (predicts_elsewhere(recipe.operator) or arguments["elsewhere"])
-    on_grid = bool(arguments.get("grid_axes"))
+    on_grid = bool(arguments.get("grid_axes")) or needs_grid(recipe.operator)
     thinned = RandomView(
         Task(observed_fraction=1 if on_grid or in_place else recipe.observed),
         None if problem.loss_needs_grid or (in_place and on_grid) else recipe.queries,
@@ -66,7 +67,7 @@ def _description(problem: Problem, recipe: Recipe) -> Description:
     first = problem.seen(problem.sets.training)[0]
     scales, box = _scales(problem, recipe)
     same = np.array_equal(first.observed.points, first.target.points)
-    leaves = getattr(OPERATORS[recipe.operator].func, "leaves_its_grid", False)
+    leaves = getattr(operator_named(recipe.operator).func, "leaves_its_grid", False)
     on_grid = (same or leaves) and recipe.observed == 1
     found = {
         "dimension": first.observed.dimension,
@@ -85,6 +86,7 @@ def _description(problem: Problem, recipe: Recipe) -> Description:
         normalisation=scales,
         networks={recipe.operator: arguments},
         linear_prior=False,
+        scalars=first.scalars if isinstance(first, Labelled) else (),
     )
 
 
@@ -104,6 +106,5 @@ def _scales(problem: Problem, recipe: Recipe) -> tuple[dict[str, Scale], Floats]
     box = np.array([np.min(corners, axis=0), np.max(corners, axis=0)], dtype=float)
     scales = {"points": Scale.of_box(*box)} | {name: own.scale for name, own in moments.items()}
     for name in {"points", "inputs", "outputs"} - set(recipe.standardised):
-        count = len(scales[name].mean)
-        scales[name] = Scale(mean=(0.0,) * count, deviation=(1.0,) * count)
+        scales[name] = Scale.of_nothing(len(scales[name].mean))
     return scales, box

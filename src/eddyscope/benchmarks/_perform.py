@@ -27,7 +27,14 @@ def settings_of(run: Run) -> Recipe | None:
     suite = SUITES[run.suite]
     if run.model in (*suite.floors(run.case), *suite.references(run.case)):
         return None
-    return recipe_of(run, suite.kind(run.case), suite.paper(run.case))
+    recipe, (arguments, keys) = (
+        recipe_of(run, suite.kind(run.case), suite.paper(run.case)),
+        suite.stated(run),
+    )
+    schedule = recipe.schedule.model_copy(update=keys)
+    return recipe.model_copy(
+        update={"arguments": arguments or recipe.arguments, "schedule": schedule}
+    )
 
 
 def recorded_settings(run: Run) -> dict[str, Any] | None:

@@ -3,12 +3,21 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from eddyscope.benchmarks._catalogue import SUITES
+from eddyscope.benchmarks._catalogue import OWN, SUITES
 from eddyscope.benchmarks._problem import Suite
 from eddyscope.benchmarks._recipes import VARIANTS, operator_of
-from eddyscope.benchmarks._request import CPU_MINUTES, Benchmark, Case, Run, Source, name_of
+from eddyscope.benchmarks._request import (
+    CPU_MINUTES,
+    Benchmark,
+    Case,
+    Run,
+    Source,
+    file_name,
+    name_of,
+)
 from eddyscope.core._errors import InputError, no_such_choice
 from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.operators.models._own import is_own, own_class
 from eddyscope.training.loop._devices import choose_device
 
 
@@ -24,7 +33,9 @@ def _one_of(flag: str, given: str, choices: Collection[str]) -> str:
 
 
 def suite_name(request: Benchmark) -> str:
-    return _one_of("The suite", request.suite, SUITES)
+    if request.suite.lower().endswith(".toml"):
+        return OWN
+    return _one_of("The suite", request.suite, [name for name in SUITES if name != OWN])
 
 
 def _cases(request: Benchmark) -> list[Case]:
@@ -51,8 +62,11 @@ def _flag(key: str) -> str:
 
 def _models(request: Benchmark, suite: Suite, cases: Sequence[Case]) -> list[str]:
     floors = {name for case in cases for name in (*suite.floors(case), *suite.references(case))}
-    names = [_one_of("--models", m, {*OPERATORS, *VARIANTS, *floors}) for m in request.models]
-    for name in set(names) - floors:
+    known = {*OPERATORS, *VARIANTS, *floors}
+    names = [m if is_own(m) else _one_of("--models", m, known) for m in request.models]
+    for name in filter(is_own, names):
+        own_class(name)
+    for name in set(names) & known - floors:
         if not any(operator_of(name) in suite.models(case) for case in cases):
             raise InputError(
                 f"{name} applies to none of these tasks: it looks under a surface.\n"
@@ -70,16 +84,22 @@ def plan(request: Benchmark, out: Path) -> list[Run]:
     choose_device("auto" if request.device.startswith("cuda") else request.device)
     name, cases = suite_name(request), _cases(request)
     suite, chosen = SUITES[name], _models(request, SUITES[name], cases)
+    given = (Path(request.suite), *request.data) if name == OWN else request.data
     source = Source(
         preset=request.preset,
-        given=tuple(path.expanduser().absolute() for path in request.data),
+        given=tuple(path.expanduser().absolute() for path in given),
         work=out.absolute() / "work",
     )
+    named = suite.named_models(source)
     runs = []
     for case in cases:
         fixed = [*suite.floors(case), *suite.references(case)]
         able = suite.models(case)
-        networks = [m for m in chosen or able if operator_of(m) in able]
+        networks = [
+            m
+            for m in dict.fromkeys(named + (chosen or able))
+            if is_own(m) or operator_of(m) in able
+        ]
         seeds = request.seeds or (suite.paper(case).seeds if request.preset == "paper" else 1)
         # A figure takes longer than a run of the smoke preset.
         drawn = (fixed + networks)[-1 if request.preset == "smoke" else 0 :]
@@ -92,7 +112,7 @@ def plan(request: Benchmark, out: Path) -> list[Run]:
                 source=source,
                 minutes=request.minutes or CPU_MINUTES,
                 device="cpu" if request.preset == "cpu" else request.device,
-                figure=out.absolute() / "figures" / name_of(case) / f"{model}.png"
+                figure=out.absolute() / "figures" / name_of(case) / f"{file_name(model)}.png"
                 if model in drawn and not seed
                 else None,
             )

@@ -22,7 +22,7 @@ from eddyscope.training.loop._schedule import Schedule
 Predictor = Callable[[Sample], Floats]  # of shape (targets, channels)
 Scores = dict[str, float]
 # From a surface to the body under it; within a body; from some points to others; on one mesh.
-Kind = Literal["surface", "volume", "sparse", "mesh"]
+Kind = Literal["surface", "volume", "sparse", "mesh", "any"]
 
 STANDARDISED = ("points", "inputs", "outputs")
 
@@ -138,6 +138,14 @@ class Suite(ABC):
 
     def check(self, source: Source) -> None:  # noqa: B027
         """Refuse data that are missing, before anything is written."""
+
+    def named_models(self, source: Source) -> list[str]:
+        """Those that the source itself asks for."""
+        return []
+
+    def stated(self, run: Run) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Arguments and keys of the schedule that the source sets for this run's model."""
+        return {}, {}
 
     def metrics_version(self, case: Case) -> int:
         """It rises when a score's definition changes, so that no table mixes the two."""

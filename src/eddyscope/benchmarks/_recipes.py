@@ -1,6 +1,5 @@
 """Each model's size and schedule under each preset."""
 
-import inspect
 import tomllib
 from collections.abc import Mapping
 from functools import cache
@@ -12,7 +11,8 @@ from pydantic import Field
 from eddyscope.benchmarks._problem import STANDARDISED, Kind, Published
 from eddyscope.benchmarks._request import Run
 from eddyscope.core._settings import Count, Settings
-from eddyscope.operators._catalogue import OPERATORS
+from eddyscope.operators._catalogue import arguments_of
+from eddyscope.operators.models._own import is_own
 from eddyscope.training.loop._schedule import Schedule
 
 # Each has its operator's recipe, but for these arguments. They run only when they are named.
@@ -32,6 +32,7 @@ _TINY = {
     **dict.fromkeys(["width", "anchor_count"], 8),
     "dilations": [1],
 }
+_OWN = {"any": {"batch_size": 2, "queries": 2048, "learning_rate": 3e-3}}
 _UNTIL_THE_CLOCK_STOPS = 10**9
 
 
@@ -50,22 +51,27 @@ def operator_of(model: str) -> str:
 
 
 def taken_by(operator: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    names = inspect.signature(OPERATORS[operator]).parameters
+    names = arguments_of(operator)
     return {name: value for name, value in arguments.items() if name in names}
 
 
 def recipe_of(run: Run, kind: Kind, paper: Published) -> Recipe:
+    """A user's module keeps its own sizes, and is not imported here."""
     operator, changes = VARIANTS.get(run.model, (run.model, {}))
+
+    def sizes(offered: Mapping[str, Any]) -> dict[str, Any]:
+        return {} if is_own(operator) else taken_by(operator, offered)
+
     if run.source.preset == "cpu":
         recipe = cpu_recipe(operator, cpu_settings(operator, kind), run.minutes)
     elif run.source.preset == "smoke":
         schedule = Schedule(steps=2, batch_size=2)
-        recipe = Recipe(operator=operator, arguments=taken_by(operator, _TINY), schedule=schedule)
+        recipe = Recipe(operator=operator, arguments=sizes(_TINY), schedule=schedule)
     else:
-        slicing = taken_by(operator, {"slices": 0})
+        slicing = sizes({"slices": 0})
         recipe = Recipe(
             operator=operator,
-            arguments=taken_by(operator, paper.slices if slicing else paper.others),
+            arguments=sizes(paper.slices if slicing else paper.others),
             schedule=paper.schedule,
             standardised=tuple(paper.standardised),
         )
@@ -86,7 +92,7 @@ def _cpu_table() -> dict[str, Any]:
 
 def cpu_settings(operator: str, kind: Kind) -> dict[str, Any]:
     """Those that were tuned for the kind of problem, or else those for any."""
-    own = _cpu_table()[operator]
+    own = _OWN if is_own(operator) else _cpu_table()[operator]
     return own.get(kind) or own["any"]
 
 

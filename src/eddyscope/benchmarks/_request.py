@@ -46,6 +46,11 @@ class Benchmark(Settings):
         return {name: getattr(self, name) for name in names if getattr(self, name)}
 
 
+def file_name(model: str) -> str:
+    """Windows has no colons in its names."""
+    return model.replace(":", ".")
+
+
 def name_of(case: Case) -> str:
     return "_".join(case.values()) or "full"
 
@@ -81,4 +86,4 @@ class Run:
     def file(self, ending: str, case: Case | None = None) -> Path:
         """One of its own, or of its model and seed on another case."""
         folder = self.source.work / "runs" / name_of(self.case if case is None else case)
-        return folder / f"{self.model}-{self.seed}{ending}"
+        return folder / f"{file_name(self.model)}-{self.seed}{ending}"

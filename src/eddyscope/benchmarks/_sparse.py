@@ -24,6 +24,7 @@ def drawn(sample: Sample, seen: Index, *, only_hidden: bool = False) -> Drawn:
         observed=sample.observed.subset(seen),
         target=sample.target.subset(hidden) if only_hidden else sample.target,
         surface=sample.surface,
+        parameters=sample.parameters,
         seen=seen,
         asked=hidden if only_hidden else slice(None),
     )

@@ -10,6 +10,7 @@ from eddyscope.benchmarks._problem import Column, Suite
 from eddyscope.benchmarks._recipes import VARIANTS
 from eddyscope.benchmarks._request import Case, name_of
 from eddyscope.benchmarks._results import Result, is_timed
+from eddyscope.operators.models._own import is_own
 
 _BUDGETS = {
     "smoke": "The preset `smoke` takes two steps of a tiny model: these figures mean nothing.",
@@ -40,7 +41,8 @@ def _place(suite: Suite, case: Case) -> list[int]:
 def table(suite: Suite, case: Case, results: Sequence[Result]) -> str:
     columns = [c for c in suite.columns(case) if any(c.key in own["scores"] for own in results)]
     floors, references = suite.floors(case), suite.references(case)
-    variants = [name for name in VARIANTS if any(own["model"] == name for own in results)]
+    present = sorted({own["model"] for own in results})
+    variants = [*(name for name in VARIANTS if name in present), *filter(is_own, present)]
     runs = {
         name: [own for own in results if own["model"] == name]
         for name in (*floors, *references, *suite.models(case), *variants)

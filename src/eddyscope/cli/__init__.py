@@ -19,6 +19,7 @@ from eddyscope.cli import (
     _evaluate,
     _export,
     _generate,
+    _import_transolver,
     _info,
     _inspect,
     _pod,
@@ -47,6 +48,7 @@ for _command in (
     _evaluate.evaluate,
     _predict.predict,
     _export.export,
+    _import_transolver.import_transolver,
     _benchmark.benchmark,
     _info.info,
     _convert.convert,
@@ -69,13 +71,18 @@ def _root(
     """Find and size cracks in steel from eddy-current pulsed thermography."""
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # which would report its objects as leaked
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 2 for bad input, and 1 for a fault of our own."""
     if arguments is None:
         # Importing PyTorch makes a million objects that stay. The collector would spend a quarter
         # of a small inspection on looking through them, again and again, and once more at the end.
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
     from eddyscope.cli._output import Notes, complain
     from eddyscope.core._errors import InputError
     from eddyscope.jobs._isolation import JobError

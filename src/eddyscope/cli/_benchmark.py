@@ -14,7 +14,7 @@ def benchmark(
         str,
         Argument(
             help="aletheia, elasticity, plasticity, airfoil, pipe, navier-stokes, darcy, "
-            "shapenet-car, airfrans or burgers."
+            "shapenet-car, airfrans or burgers. Or a TOML file as for train, to use its data."
         ),
     ],
     out: Out,
@@ -22,7 +22,8 @@ def benchmark(
         str, Option(metavar="NAME", help="smoke (a check), cpu (minutes a model) or paper (a GPU).")
     ] = "cpu",
     models: Annotated[
-        _Words, Option(metavar="A,B", help="Such as fno,hgsolver. By default, all that apply.")
+        _Words,
+        Option(metavar="A,B", help="Such as fno,hgsolver,my.net:Net. By default, all of ours."),
     ] = None,
     data: Annotated[
         list[Path] | None,

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from eddyscope.cli._options import Device, Json, Seed
+from eddyscope.cli._options import Code, Device, Json, Seed
 from eddyscope.cli._output import print_json, print_table, showing_progress
 
 
@@ -23,6 +23,7 @@ def evaluate(
     ] = None,
     seed: Seed = 0,
     device: Device = "auto",
+    code: Code = None,
     as_json: Json = False,
 ) -> None:
     """Score an operator on data, beside estimators that cost nothing.
@@ -33,7 +34,7 @@ def evaluate(
 
     with showing_progress() as progress:
         result = training.evaluate(
-            training.load_model(model, device=device),
+            training.load_model(model, device=device, code=code),
             data,
             split=split,
             observed_fraction=observed_fraction,

@@ -3,13 +3,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from eddyscope.cli._options import Json
+from eddyscope.cli._options import Code, Json
 from eddyscope.cli._output import print_json
 
 
 def export(
     model: Annotated[Path, Argument(help="A folder that train wrote.")],
     out: Annotated[Path, Option(metavar="FILE", help=".onnx, or .pt2 for torch.export")],
+    code: Code = None,
     as_json: Json = False,
 ) -> None:
     """Write a trained operator as one file that runs without eddyscope.
@@ -18,7 +19,7 @@ def export(
     """
     from eddyscope import training
 
-    signature = training.export(training.load_model(model), out)
+    signature = training.export(training.load_model(model, code=code), out)
     if as_json:
         print_json({"file": str(out)} | signature)
         return

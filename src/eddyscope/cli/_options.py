@@ -41,3 +41,7 @@ Decimal = Annotated[
     str | None,
     Option(metavar="point|comma", help="The decimal mark in text, where 1,200 is ambiguous."),
 ]
+Code = Annotated[
+    str | None,
+    Option(metavar="MODULE:CLASS", help="The model's own class, which is imported and run."),
+]

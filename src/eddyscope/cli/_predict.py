@@ -1,19 +1,22 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from eddyscope.cli._options import Device, Json, Seed
+from eddyscope.cli._options import Code, Device, Json, Seed
 from eddyscope.cli._output import print_json
 
 
 def predict(
     model: Annotated[Path, Argument(help="A folder that train wrote.")],
     source: Annotated[
-        Path, Argument(metavar="INPUT", help="The observed field. NaN marks an unobserved point.")
+        Path,
+        Argument(
+            metavar="INPUT", help="The observed field, or a folder of them. NaN is unobserved."
+        ),
     ],
     out: Annotated[
-        Path, Option(metavar="FILE", help=".vtu, .vtk or .npz; .pvd for a series in time")
+        Path, Option(metavar="FILE", help=".vtu, .vtk or .npz; .pvd for a series; or a folder")
     ],
     at: Annotated[
         str | None,
@@ -32,6 +35,7 @@ def predict(
     steps: Annotated[int, Option(min=1, help="Frames to go on for, in a series in time.")] = 1,
     seed: Seed = 0,
     device: Device = "auto",
+    code: Code = None,
     as_json: Json = False,
 ) -> None:
     """Predict a field on any points.
@@ -39,26 +43,45 @@ def predict(
     Example: eddyscope predict darcy-model sensors.npz --at 64x64 --out pressure.vtu
     """
     from eddyscope import training
+    from eddyscope.cli._output import complain
+    from eddyscope.core import InputError
     from eddyscope.core._files import files_of, require_other
     from eddyscope.formats._convert import publish
+    from eddyscope.training.evaluation._predict import outputs_for
 
-    sources = files_of(source) | files_of(Path(at or source)) | files_of(model)
-    require_other(out, *sources, what="prediction")
-    field = training.predict(
-        training.load_model(model, device=device),
-        source,
-        at=at,
-        sample=sample,
-        parameters=dict(map(_name_and_values, parameter or [])),
-        observed_fraction=observed_fraction,
-        steps=steps,
-        seed=seed,
-    )
-    publish(field, out, sources=sources)
-    if as_json:
-        print_json({"file": str(out), "points": len(field.points), "arrays": list(field.values)})
-    else:
-        print(f"Wrote {', '.join(field.values)} at {len(field.points)} points to {out}")
+    loaded = training.load_model(model, device=device, code=code)
+    parameters = dict(map(_name_and_values, parameter or []))
+    jobs, written = outputs_for(loaded, source, out), list[dict[str, object]]()
+    sources = files_of(source) | files_of(Path(at or source)) | files_of(model) | set(jobs)
+    for target in jobs.values():
+        require_other(target, *sources, what="prediction")
+    for path, target in jobs.items():
+        try:
+            field = training.predict(
+                loaded,
+                path,
+                at=at,
+                sample=sample,
+                parameters=parameters,
+                observed_fraction=observed_fraction,
+                steps=steps,
+                seed=seed,
+            )
+            publish(field, target, sources=sources)
+        except InputError as error:
+            complain(str(error))
+            continue
+        arrays = [*field.values, *field.cell_values]
+        scalars = {name: field.constants[name].tolist() for name in loaded.description.scalars}
+        written.append({"file": str(target), "points": len(field.points), "arrays": arrays})
+        written[-1] |= {"scalars": scalars} if scalars else {}
+        if not as_json:
+            told = [f"{n} = {' '.join(f'{v:.6g}' for v in own)}" for n, own in scalars.items()]
+            print(f"Wrote {', '.join(arrays + told)} at {len(field.points)} points to {target}")
+    if as_json and written:
+        print_json(written[0] if source in jobs else {"predictions": written})
+    if len(written) < len(jobs):
+        raise Exit(2)
 
 
 def _name_and_values(text: str) -> tuple[str, list[float]]:

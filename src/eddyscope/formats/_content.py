@@ -3,7 +3,9 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -121,8 +123,23 @@ def is_blank(frames: Array) -> NDArray[np.bool_]:
     return np.logical_not(((frames > 0) | (frames < 0)).any(axis=(1, 2)))
 
 
+_keeps_complex = ContextVar("keeps_complex", default=False)
+
+
+@contextmanager
+def keeping_complex() -> Iterator[None]:
+    """For a reader of data to train on, where a complex field is no mistake."""
+    token = _keeps_complex.set(True)
+    try:
+        yield
+    finally:
+        _keeps_complex.reset(token)
+
+
 def is_real(path: Path, name: str, dtype: np.dtype[Any]) -> bool:
     """Whether an array is read as numbers. Complex numbers are not, and the user is told."""
+    if dtype.kind == "c" and _keeps_complex.get():
+        return True
     if dtype.kind == "c" or dtype.names == ("real", "imag"):
         _log.warning(
             "In %s, '%s' is complex and is left out. Save its size or its two parts.", path, name

@@ -1,5 +1,6 @@
 """The operators by name."""
 
+import inspect
 from functools import partial
 from typing import Any
 
@@ -9,12 +10,15 @@ from eddyscope.core._errors import check_choice
 from eddyscope.operators.baselines._carried import Carried
 from eddyscope.operators.baselines._cnn import SurfaceCNN
 from eddyscope.operators.baselines._deeponet import DeepONet
+from eddyscope.operators.baselines._flare import FLARE
 from eddyscope.operators.baselines._fno import FNO
 from eddyscope.operators.baselines._geofno import GeoFNO
+from eddyscope.operators.baselines._gino import GINO
 from eddyscope.operators.baselines._gnot import GNOT
 from eddyscope.operators.baselines._lno import LNO
 from eddyscope.operators.baselines._mlp import MLP
 from eddyscope.operators.models._hgsolver import HGSolver
+from eddyscope.operators.models._own import Own, is_own, named, own_class
 from eddyscope.operators.models._transolver import TransolverXP
 
 OPERATORS: dict[str, partial[Any]] = {
@@ -26,6 +30,8 @@ OPERATORS: dict[str, partial[Any]] = {
     "fcno": partial(FNO, transform="cosine"),
     "gnot": partial(GNOT),
     "lno": partial(LNO),
+    "flare": partial(FLARE),
+    "gino": partial(GINO),
     "transolver": partial(TransolverXP, coordinates="none"),
     "transolver++": partial(
         TransolverXP, coordinates="none", slicing="gumbel", one_projection=True
@@ -49,19 +55,41 @@ OPERATORS: dict[str, partial[Any]] = {
 }
 
 
+def operator_named(name: str) -> partial[Any]:
+    if is_own(name):
+        return partial(Own, own_class(name))
+    check_choice("The operator", name, OPERATORS)
+    return OPERATORS[name]
+
+
+def arguments_of(name: str) -> dict[str, inspect.Parameter]:
+    """Those that `build_operator` takes for it."""
+    operator = operator_named(name)
+    theirs = named(operator.args[0].__init__) if is_own(name) else {}
+    return {key: each for key, each in (theirs | named(operator)).items() if key != "self"}
+
+
 def predicts_elsewhere(name: str) -> bool:
-    return getattr(OPERATORS[name].func, "predicts_elsewhere", True)
+    if is_own(name):
+        return "queries" in named(own_class(name).forward)
+    return getattr(operator_named(name).func, "predicts_elsewhere", True)
+
+
+def needs_grid(name: str) -> bool:
+    """Whether it is a user's module that asks for the `grid_shape`."""
+    return is_own(name) and "grid_shape" in named(own_class(name).forward)
 
 
 def build_operator(name: str, *, elsewhere: bool = False, **arguments: Any) -> nn.Module:
     """One of the manual's operators, with settings that `arguments` add to or override.
 
-    With `elsewhere`, one that predicts on the points that it reads, such as `transolver`, gets the
-    observations interpolated to the queries.
+    A name such as `package.module:Class` imports your own. With `elsewhere`, one that predicts on
+    the points that it reads, such as `transolver`, gets the observations interpolated to the
+    queries.
     """
-    check_choice("The operator", name, OPERATORS)
+    operator = operator_named(name)
     if not elsewhere or predicts_elsewhere(name):
-        return OPERATORS[name](**arguments)
+        return operator(**arguments)
     channels, parameters = arguments["in_channels"], arguments.pop("parameter_count", 0)
-    network = OPERATORS[name](**arguments | {"in_channels": channels + parameters + 1})
+    network = operator(**arguments | {"in_channels": channels + parameters + 1})
     return Carried(network, arguments["dimension"], channels, parameters)

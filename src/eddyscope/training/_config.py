@@ -1,6 +1,5 @@
 """The TOML file that `train` reads."""
 
-import inspect
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
@@ -14,13 +13,13 @@ from eddyscope.core._settings import (
     Settings,
     SettingsFile,
 )
-from eddyscope.operators._catalogue import OPERATORS
-from eddyscope.training.loop._schedule import Schedule
+from eddyscope.operators._catalogue import OPERATORS, arguments_of
+from eddyscope.operators.models._own import is_own
+from eddyscope.training.loop._schedule import Optimiser, Schedule
 
 _Names = Annotated[tuple[str, ...], OneOrMore]
 
-_NOT_KEYS = {"dimension", "in_channels", "out_channels", "query_channels", "parameter_count"}
-_NOT_KEYS |= {"domain", "tile"}
+_FROM_DATA = {"dimension", "in_channels", "out_channels", "query_channels", "parameter_count"}
 _FOR_A_CPU = {"width": 64, "heads": 4, "slices": 16, "anchor_count": 64, "grid_axes": None}
 _FOR_A_CPU |= {"layers": 4, "encoder_layers": 2, "decoder_layers": 2}
 
@@ -41,6 +40,7 @@ class Task(Settings):
     target_files: str | None = None
     dimension: Annotated[int, Field(ge=1, le=3)] | None = None
     channels_first: bool = False
+    frames_first: bool = False
     window: Count | None = None
     observed_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
     input_noise: NonNegative = 0.0
@@ -51,6 +51,8 @@ class Task(Settings):
             raise ValueError("target_files are paired with files. Set that pattern too.")
         if self.window and not set(self.targets) <= set(self.inputs):
             raise ValueError("with a window, each target follows from its past. Add it to inputs.")
+        if self.frames_first and not self.window:
+            raise ValueError("frames_first is for a series in time. Set window.")
         if self.window and self.observed_fraction < 1:
             raise ValueError("a rollout needs every point. Leave out window or observed_fraction.")
         return self
@@ -78,26 +80,37 @@ class Architecture(BaseModel):
 
     name: str = "hgsolver"
     linear_prior: bool = True
+    start_from: FilePath | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _with_arguments(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        name = str(given.get("name", "hgsolver"))
+        ours = {key: value for key, value in given.items() if key in cls.model_fields}
+        name, stated = (
+            str(given.get("name", "hgsolver")),
+            {k: given[k] for k in given if k not in ours},
+        )
+        if given.get("start_from"):
+            if stated:
+                raise ValueError(f"start_from gives the network. Leave out {', '.join(stated)}.")
+            return given
+        if is_own(name):
+            for key in stated:
+                check_choice("The key", key, sorted(set(arguments_of(name)) - _FROM_DATA))
+            return given
         check_choice("name", name, OPERATORS)
-        fixed, keys = OPERATORS[name].keywords, {"name": (str, name), "linear_prior": (bool, True)}
         fields: dict[str, Any] = {
             key: (
                 int | None if key == "grid_axes" else argument.annotation,
-                (_FOR_A_CPU | fixed).get(key, argument.default),
+                (_FOR_A_CPU | OPERATORS[name].keywords).get(key, argument.default),
             )
-            for key, argument in inspect.signature(OPERATORS[name]).parameters.items()
-            if key not in _NOT_KEYS
+            for key, argument in arguments_of(name).items()
+            if key not in {*_FROM_DATA, "domain", "tile"}
         }
-        fields |= keys
         record = create_model("Arguments", __base__=Settings, **fields)
-        return record.model_validate(given).model_dump()
+        return ours | record.model_validate(stated).model_dump()
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -112,6 +125,8 @@ class Training(Schedule):
     surface_targets: _Names = ()
     rollout_steps: Count = 1
     device: str = "auto"
+    optimiser: Optimiser = "muon"
+    tensorboard: bool = False
 
 
 class TrainingConfig(SettingsFile):

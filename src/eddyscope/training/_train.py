@@ -1,5 +1,6 @@
 """From a configuration to a stored model."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -10,12 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eddyscope.core._errors import InputError
 from eddyscope.core._field import named_channels
 from eddyscope.core._files import PathLike
 from eddyscope.core._folders import owning
 from eddyscope.core._ownership import publishing
 from eddyscope.core._progress import Progress, silent
-from eddyscope.core._versioned import write_json
+from eddyscope.core._versioned import read_json, write_json
 from eddyscope.training._config import TrainingConfig
 from eddyscope.training.data._batch import Batch
 from eddyscope.training.data._samples import Samples, split
@@ -23,7 +25,7 @@ from eddyscope.training.data._sources import open_samples
 from eddyscope.training.data._survey import survey
 from eddyscope.training.data._views import RandomView
 from eddyscope.training.evaluation._evaluate import score
-from eddyscope.training.evaluation._floors import fit_linear
+from eddyscope.training.evaluation._floors import fit_linear, fit_parametric
 from eddyscope.training.loop import _losses
 from eddyscope.training.loop._devices import (
     choose_device,
@@ -33,30 +35,49 @@ from eddyscope.training.loop._devices import (
     summed,
 )
 from eddyscope.training.loop._fit import DivergedError, fit
+from eddyscope.training.loop._watching import Callback, check_tensorboard, to_tensorboard, unwatched
 from eddyscope.training.model._describe import describe, training_view
 from eddyscope.training.model._description import Description
-from eddyscope.training.model._model import Model, stepping
-from eddyscope.training.model._storage import provenance, write_model
+from eddyscope.training.model._model import Model, load_model, stepping
+from eddyscope.training.model._save import save
 
 _MARKER = "training.json"
-_MODEL, _PICTURES = ("model.json", "model.safetensors"), ("curves.png", "prediction.png")
+_PICTURES = "curves.png", "prediction.png"
+_BUDGET = "steps", "epochs", "minutes"
+_METRICS = {
+    "validation_relative_l2": _losses.relative_l2,
+    "validation_rmse": _losses.root_mean_squared,
+}
 # What a run may change when it goes on.
 _FREE = {
     "data": {"path"},
-    "training": {"device", "compile", "mixed_precision", "graphs", "kernels"},
+    "model": {"start_from"},
+    "training": {"device", "compile", "mixed_precision", "graphs", "kernels", "tensorboard"},
 }
 _SMALL_CHANGE = 10  # the ratio of a field's size to its deviation
 
 
-def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent) -> dict[str, Any]:
+def train(
+    config: TrainingConfig,
+    out: PathLike,
+    *,
+    progress: Progress = silent,
+    callback: Callback = unwatched,
+) -> dict[str, Any]:
     """Train a model into the folder `out`, or go on from the checkpoint there.
+
+    `callback` is as for `fit`, with the metrics `validation_relative_l2` and `validation_rmse`.
 
     Returns the steps and seconds taken, the kept weights' validation loss, the loss curve, and
     under `held_out` what `evaluate` gives for the test set, or else for the validation set. Of the
     processes that `torchrun` starts, only the first writes, and the others return nothing.
     """
-    folder, data, schedule = Path(out), config.data, config.training
+    folder = Path(out)
+    config, start = _starting(_as_begun(config, folder))
+    data, schedule = config.data, config.training
     device = choose_device(schedule.device)
+    if schedule.tensorboard:
+        check_tensorboard()
     with ExitStack() as ownership:
         with joined(device):
             leading = process_number() == 0
@@ -66,14 +87,21 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
             training, validation, test = map(samples.of_groups, groups.values())
             found = survey(samples, set(groups["training"]), data, schedule.rollout_steps, progress)
             torch.manual_seed(schedule.seed)
-            model = Model(describe(config, samples, groups, found)).to(device)
+            earlier = start.description if start else None
+            model = Model(describe(config, samples, groups, found, earlier))
+            if start is not None:
+                model.network.load_state_dict(start.network.state_dict())
+            fit_parametric(model.to(device), training)
             loss, view = _loss(config, model.description), training_view(config, found)
 
             settings = config.model_dump(mode="json", exclude=_FREE)
             settings |= {"data_sha256": found.digest, "geometry_sha256": found.geometry_digest}
             if leading:
-                ownership.enter_context(owning(folder, marker=_MARKER, settings=settings))
+                same = _before_extending(settings, folder)
+                ownership.enter_context(owning(folder, marker=_MARKER, settings=same))
                 write_json(folder / _MARKER, settings)
+            if leading and schedule.tensorboard:
+                callback = ownership.enter_context(to_tensorboard(folder / "tensorboard", callback))
             summed(0)  # the others wait until the folder is known to be this run's
             fit_linear(model, training, validation, schedule, loss, view)
             try:
@@ -86,6 +114,8 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
                     transform=view,
                     checkpoint=folder / "checkpoint.safetensors",
                     progress=progress,
+                    callback=callback if leading else unwatched,
+                    metrics=_METRICS,
                 )
             except DivergedError:
                 if leading:  # so that the run may go on at a lower rate
@@ -104,13 +134,45 @@ def train(config: TrainingConfig, out: PathLike, *, progress: Progress = silent)
             "held_out": {"split": "test" if test else "validation"}
             | score(model, test or validation, data, progress=progress),
         }
-        content = model.description.model_dump(mode="json")
-        content |= {"training": summary, "made_by": provenance(schedule.seed)}
-        with publishing(folder, _MODEL[0], superseded=_MODEL) as draft:
-            write_model(draft, model, kind="operator", content=content)
+        save(model, folder, training=summary, seed=schedule.seed)
         with publishing(folder, _PICTURES[0], superseded=_PICTURES) as draft:
             _draw(draft, model, test or validation, summary)
     return summary
+
+
+def _begun(folder: Path) -> dict[str, Any]:
+    """The schedule of the run in the folder, if there is one."""
+    marker = folder / _MARKER
+    return read_json(marker, newest_version=1).get("training", {}) if marker.is_file() else {}
+
+
+def _as_begun(config: TrainingConfig, folder: Path) -> TrainingConfig:
+    """A run that 0.1.0 began names no optimiser, and goes on with AdamW."""
+    if not (begun := _begun(folder)) or "optimiser" in config.training.model_fields_set:
+        return config
+    training = config.training.model_copy(update={"optimiser": begun.get("optimiser", "adamw")})
+    return config.model_copy(update={"training": training})
+
+
+def _before_extending(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """With the folder's own budget where the new one is larger, since a run may be extended."""
+    now, begun = settings["training"], _begun(folder)
+    raised = {k: begun[k] for k in _BUDGET if begun.get(k) and (now[k] or math.inf) > begun[k]}
+    free = {key: begun[key] for key in _FREE["training"] if key in begun}
+    return settings | {"training": now | raised | free}
+
+
+def _starting(config: TrainingConfig) -> tuple[TrainingConfig, Model | None]:
+    """The model to go on from, and the configuration with that model's name and grid."""
+    if (folder := config.model.start_from) is None:
+        return config, None
+    start = load_model(folder, code=config.model.name)
+    name = start.description.operator
+    if "name" in config.model.model_fields_set and config.model.name != name:
+        raise InputError(f"{folder} is {name}, not {config.model.name}.\nLeave out model.name.")
+    grid = {k: v for k, v in start.description.networks[name].items() if k == "grid_axes"}
+    model = config.model.model_copy(update={"name": name, **grid})
+    return config.model_copy(update={"model": model}), start
 
 
 def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from eddyscope.operators.layers._whitening import Whitening
 from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
+from eddyscope.operators.models._recorded import Recorded
 
 Box = Sequence[Sequence[float]]
 
@@ -32,7 +33,7 @@ class Given(NamedTuple):
         return torch.cat([self.points, self.values], dim=-1)
 
 
-class Baseline(nn.Module):
+class Baseline(Recorded):
     """Checks the arguments and hides the padding, so that a subclass only has to `predict`."""
 
     predicts_elsewhere = True

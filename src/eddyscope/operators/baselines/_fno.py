@@ -21,6 +21,12 @@ def _at_queries(given: Given, values: Tensor) -> Tensor:
     return values if given.same_points else carry(given, values)[0]
 
 
+def through_padding(layers: nn.Module, image: Tensor, padding: float) -> Tensor:
+    shape = image.shape[1:-1]
+    ends = [end for size in reversed(shape) for end in (0, round(padding * size))]
+    return layers(F.pad(image, (0, 0, *ends)))[(slice(None), *map(slice, shape))]
+
+
 class FNO(Baseline):
     """Lifts the field, mixes it on a grid, and projects it at each query.
 
@@ -92,7 +98,4 @@ class FNO(Baseline):
         return torch.cat([grid.read(mixed, given.queries), own], dim=-1)
 
     def _mixed(self, image: Tensor) -> Tensor:
-        shape = image.shape[1:-1]
-        ends = [end for size in reversed(shape) for end in (0, round(self.padding * size))]
-        mixed = self.layers(F.pad(self.lift(image), (0, 0, *ends)))
-        return mixed[(slice(None), *map(slice, shape))]
+        return through_padding(self.layers, self.lift(image), self.padding)

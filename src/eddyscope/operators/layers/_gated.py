@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from eddyscope.operators.points._paths import differentiable_gradients
+from eddyscope.operators.points._paths import differentiable_gradients, first_order
 from eddyscope.operators.points._precision import full_precision
 
 _VALUES_AT_A_TIME = 2**16
@@ -67,7 +67,7 @@ class _GatedMean(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, of_mean: Tensor) -> tuple[Tensor | None, ...]:
         nearest, *inputs = context.saved_tensors
-        if torch.is_grad_enabled():
+        if not first_order(of_mean):
 
             def plain(*tensors: Tensor) -> Tensor:
                 return (_hidden(*tensors[:4]) @ tensors[4] * tensors[5][nearest]).sum(dim=0)

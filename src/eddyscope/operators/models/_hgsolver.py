@@ -19,6 +19,7 @@ from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.layers._whitening import Whitening
 from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
+from eddyscope.operators.models._recorded import Recorded
 from eddyscope.operators.points._kernels import WithKernels
 from eddyscope.operators.points._neighbours import Neighbourhood, NeighbourSearch, gather
 from eddyscope.operators.points._paths import constant, on_host
@@ -64,7 +65,7 @@ class Encoding:
     states: tuple[Tensor | None, ...] | None = None  # unless the queries are to be sliced
 
 
-class HGSolver(WithKernels):
+class HGSolver(Recorded, WithKernels):
     """An encoder of Self-PPA and a decoder of Cross-PPA, with a local path through both.
 
     The decoder slices a set of anchors that is fixed for the sample, and queries only read the

@@ -11,6 +11,7 @@ from eddyscope.operators.layers._parameters import ParameterEmbedding
 from eddyscope.operators.layers._rotary import Rotary
 from eddyscope.operators.models import _checks
 from eddyscope.operators.models._observed import Signature, unpadded
+from eddyscope.operators.models._recorded import Recorded
 from eddyscope.operators.points._precision import full_precision
 from eddyscope.operators.points._products import applied
 from eddyscope.operators.points._quadrature import joined, quadrature_of, tile_size, tiles
@@ -19,7 +20,7 @@ from eddyscope.operators.slicing._slicing import SliceDesign, Slicing
 _FIRST_WEIGHTS = 0.02  # their deviation, as in Transolver
 
 
-class TransolverXP(nn.Module):
+class TransolverXP(Recorded):
     """A stack of Self-PPA. With `coordinates="none"` it is Transolver.
 
     Coordinates and values should be of order one.

@@ -26,8 +26,20 @@ def on_host(tensor: Tensor) -> bool:
 
 
 def stock(*layers: nn.Module | None) -> bool:
-    """Whether their weights say all, which they do not once an adapter has taken one's place."""
-    return all(type(layer) is nn.Linear for layer in layers)
+    """Whether their weights say all, which they do not with a hook or an adapter."""
+    return all(
+        type(layer) is nn.Linear
+        and not (layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks)
+        and "forward" not in layer.__dict__
+        for layer in layers
+    )
+
+
+def first_order(*gradients: Tensor | None) -> bool:
+    """Whether a backward pass may work in place: it is neither differentiated nor vectorised."""
+    given = [each for each in gradients if each is not None]
+    batched = any(map(torch._C._functorch.is_legacy_batchedtensor, given))
+    return not (torch.is_grad_enabled() or batched) and all(map(on_host, given))
 
 
 def surely(condition: Any) -> bool:

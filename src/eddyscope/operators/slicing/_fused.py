@@ -12,6 +12,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from eddyscope.operators.points._paths import first_order
 from eddyscope.operators.points._precision import full_precision
 from eddyscope.operators.points._products import applied
 from eddyscope.operators.slicing._plain import by_point, pooled, slice_weights
@@ -105,8 +106,8 @@ class _Assign(torch.autograd.Function):
         of_weights = torch.cat(left, dim=-1) @ torch.cat(right, dim=-2)
         for extra in (direct, of_bases):
             if extra is not None:
-                of_weights[..., : extra.shape[-1]] += extra
-        place = {} if torch.is_grad_enabled() else {"grad_input": of_weights}
+                of_weights.narrow(-1, 0, extra.shape[-1]).add_(extra)
+        place = {"grad_input": of_weights} if first_order(*gradients) else {}
         through_softmax = torch.ops.aten._softmax_backward_data
         of_logits = through_softmax(of_weights, weights, -2, weights.dtype, **place)
         return (

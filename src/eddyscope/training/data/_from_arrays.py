@@ -12,6 +12,7 @@ from eddyscope.core._field import Cells, Field, Floats, Sample, unit_grid
 from eddyscope.formats._content import Stacks, listing
 from eddyscope.training._config import Task
 from eddyscope.training.data._samples import Entry, Samples
+from eddyscope.training.data._sides import labelled
 
 _MOST_COMPONENTS = 4  # that an axis is suspected of holding
 # VTK's cell types, by the points' dimension and the cell's corners.
@@ -20,11 +21,18 @@ _CELL_TYPES = {(1, 2): 3, (2, 2): 3, (2, 3): 5, (2, 4): 9, (3, 3): 5, (3, 4): 10
 
 def array_samples(path: Path, stacks: Stacks, task: Task) -> Samples:
     arrays = NamedArrays(path, stacks, task)
-    count, points = arrays.count(task.targets), points_name(task, stacks)
-    target = arrays.fields(task.targets, count, task.target_points or points)
+    single = [name for name in task.targets if arrays.is_scalar(name)]
+    fields, points = [n for n in task.targets if n not in single], points_name(task, stacks)
+    if not (fields or task.inputs or points):
+        raise InputError(
+            f"{path} has no field among the arrays named.\nSet data.inputs or data.points."
+        )
+    count = arrays.count(fields) if fields else stacks[single[0]].shape[0]
+    target = arrays.fields(fields, count, task.target_points or points) if fields else None
     # Where the geometry is the only input, it lies as the targets do.
-    like = task.inputs or ([] if task.target_points else task.targets)
+    like = task.inputs or ([] if task.target_points else fields)
     observed = arrays.fields(task.inputs, count, points, like=like, weights=task.weights)
+    target, scalars = target or observed, {name: arrays.scalars([name], count) for name in single}
     surface = None
     if task.surface:
         surface = arrays.at_points(
@@ -35,12 +43,13 @@ def array_samples(path: Path, stacks: Stacks, task: Task) -> Samples:
         groups = [" ".join(f"{n:.15g}" for n in row) for row in arrays.scalars([task.group], count)]
 
     def read(number: int) -> Sample:
-        return Sample(
+        sample = Sample(
             observed=observed(number),
             target=target(number),
             parameters=parameters[number] if task.parameters else None,
             surface=surface(number) != 0 if surface else None,
         )
+        return labelled(sample, task.targets, {n: rows[number] for n, rows in scalars.items()})
 
     entries = [
         Entry(n, f"Sample {n} of {path}", groups[n] if groups else None) for n in range(count)
@@ -69,6 +78,10 @@ class NamedArrays:
         self._path, self._stacks, self._task = path, stacks, task
         aside = " (a first 1 stands for the sample, and is not in the file)"
         self._listing = listing(stacks) + aside * lone
+
+    def is_scalar(self, name: str) -> bool:
+        """Whether each sample has one number of it."""
+        return self._shape(name)[1:] in ((), (1,)) and bool(self._shape(name))
 
     def count(self, names: Sequence[str]) -> int:
         shape = self._shape(names[0])
@@ -101,6 +114,8 @@ class NamedArrays:
 
         def field(number: int) -> Field:
             rows = {name: self._row(name, number) for name in names}
+            for name in filter(self._frames_first, names):
+                rows[name] = np.moveaxis(rows[name], -1, len(layout))
             return Field(
                 points=places(number),
                 values={n: r.reshape(-1, *r.shape[len(layout) :]) for n, r in rows.items()},
@@ -194,7 +209,11 @@ class NamedArrays:
         return (*shape[:1], *shape[2:], *shape[1:2]) if self._channels_first(name) else shape
 
     def _channels_first(self, name: str) -> bool:
-        return self._task.channels_first and name in (*self._task.inputs, *self._task.targets)
+        first = self._task.channels_first and name in (*self._task.inputs, *self._task.targets)
+        return first or self._frames_first(name)
+
+    def _frames_first(self, name: str) -> bool:
+        return self._task.frames_first and name in self._task.targets
 
     def _row(self, name: str, number: int) -> Floats:
         row = self._stacks[name][number : number + 1][0]

@@ -9,8 +9,7 @@ import numpy as np
 
 from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._field import Field, Floats, Sample
-from eddyscope.formats._content import Arrays
-from eddyscope.formats._labels import holding
+from eddyscope.formats._content import Arrays, keeping_complex
 from eddyscope.formats._reading import READERS, read_content
 from eddyscope.formats._text import read_delimited
 from eddyscope.formats._vtk_checks import XDMF_ENDINGS
@@ -18,36 +17,27 @@ from eddyscope.training._config import Task
 from eddyscope.training.data._from_arrays import NamedArrays, as_one_sample, points_name
 from eddyscope.training.data._patterns import files_in, matching
 from eddyscope.training.data._samples import Entry, Samples
+from eddyscope.training.data._sides import labelled, with_values
 
 _BESIDE_MESHES = ".jpg", ".jpeg", ".stl", ".msh"
 _GROUP = "group"
 _MOST_CONSTANTS = 64  # in one array
 
 
+def files_for(folder: Path, task: Task) -> dict[Path, dict[str, str]]:
+    """Each sample's file, with the text that stands for each name in the task's pattern."""
+    return matching(folder, task.files) if task.files else {p: {} for p in _commonest(folder)}
+
+
 def file_samples(folder: Path, task: Task) -> Samples:
-    named = matching(folder, task.files) if task.files else {p: {} for p in _commonest(folder)}
+    named = files_for(folder, task)
     paths = list(named)
     partners = _partners(named, matching(folder, task.target_files)) if task.target_files else paths
 
     def read(number: int) -> Sample:
         path, partner = paths[number], partners[number]
-        content = content_of(path)
-        other = content if partner == path else content_of(partner)
-        wanted = [*task.targets, *filter(None, [task.surface])]
-        target = field_in(partner, other, task, wanted, points=task.target_points or task.points)
-        like = task.inputs or (task.targets if partner == path and not task.target_points else [])
-        observed = field_in(path, content, task, task.inputs, points=task.points, like=like)
-        if task.weights:
-            weights = field_in(path, content, task, [task.weights], points=task.points)
-            observed = replace(observed, weights=weights.channels()[:, 0])
-        known: dict[str, Floats | str] = {**constants_of(other), **constants_of(content)}
-        known |= named[path]
-        return Sample(
-            observed=observed,
-            target=replace(target, values={name: target.values[name] for name in task.targets}),
-            parameters=scalars_in(path, known, task.parameters) if task.parameters else None,
-            surface=target.channels([task.surface])[:, 0] != 0 if task.surface else None,
-        )
+        other = None if partner == path else (partner, content_of(partner))
+        return sample_in(path, content_of(path), task, named[path], other)
 
     def group(path: Path) -> str | None:
         if task.group and task.group not in named[path]:
@@ -57,8 +47,50 @@ def file_samples(folder: Path, task: Task) -> Samples:
     return Samples(folder, [Entry(n, str(path), group(path)) for n, path in enumerate(paths)], read)
 
 
+def sample_in(
+    path: Path,
+    content: Field | Arrays,
+    task: Task,
+    texts: Mapping[str, str] | None = None,
+    targets: tuple[Path, Field | Arrays] | None = None,
+) -> Sample:
+    """`texts` are from the file's name. `targets` is the file that holds those, if another does."""
+    partner, other = targets or (path, content)
+    known: dict[str, Floats | str] = {
+        **constants_of(other),
+        **constants_of(content),
+        **(texts or {}),
+    }
+    scalars = [name for name in task.targets if name in known and not _is_field(other, name)]
+    fields = [name for name in task.targets if name not in scalars]
+    like = task.inputs or (fields if targets is None and not task.target_points else [])
+    target = observed = field_in(path, content, task, task.inputs, points=task.points, like=like)
+    if wanted := [*fields, *filter(None, [task.surface])]:
+        target = field_in(partner, other, task, wanted, points=task.target_points or task.points)
+    if task.weights:
+        weights = field_in(path, content, task, [task.weights], points=task.points)
+        observed = replace(observed, weights=weights.channels()[:, 0])
+    sample = Sample(
+        observed=observed,
+        target=target,
+        parameters=scalars_in(path, known, task.parameters) if task.parameters else None,
+        surface=target.channels([task.surface])[:, 0] != 0 if task.surface else None,
+    )
+    at_cells = isinstance(other, Field) and target.points is not other.points
+    return labelled(
+        sample, task.targets, {n: scalars_in(path, known, [n]) for n in scalars}, at_cells
+    )
+
+
+def _is_field(content: Field | Arrays, name: str) -> bool:
+    if isinstance(content, Field):
+        return name in content.values or name in content.cell_values
+    return name in content and content[name].size > 1
+
+
 def content_of(path: Path) -> Field | Arrays:
-    content = read_content(path)
+    with keeping_complex():
+        content = read_content(path)
     if not isinstance(content, Field | Mapping):
         raise InputError(
             f"{path} is a camera's recording, and has no points.\n"
@@ -80,7 +112,7 @@ def field_in(
 ) -> Field:
     """The named values of a file that holds one sample."""
     if isinstance(content, Field):
-        content = holding(content, names)
+        content = with_values(content, names)
         for name in names:
             if name not in content.values:
                 hint = suggestion(name, content.values) if content.values else "It has none."

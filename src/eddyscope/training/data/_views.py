@@ -66,7 +66,10 @@ class RandomView:
         end = (
             int(random.integers(window, frames.shape[1] - self.steps + 1)) if self.steps else window
         )
-        coming = {"frames": frames[:, end:][:, : self.steps]}
+        return self.window(sample, end, self.steps)
+
+    def window(self, sample: Sample, end: int, steps: int | None) -> Sample:
+        coming = {"frames": frames_of(sample.target, self.task.targets)[:, end:][:, :steps]}
         return replace(
             sample,
             observed=window_of(sample.observed, self.task, end),

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from eddyscope.training.data._batch import Transform
 from eddyscope.training.data._samples import Samples
 from eddyscope.training.loop._devices import device_of
-from eddyscope.training.loop._fit import mean_loss
+from eddyscope.training.loop._fit import means
 from eddyscope.training.loop._losses import Loss
 from eddyscope.training.loop._schedule import Schedule
 from eddyscope.training.model._model import Model, last_frame
@@ -39,6 +39,12 @@ class _Linear(_Floor):
         return self.outputs.undo(guess.mean)
 
 
+class _Parametric(_Floor):
+    def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
+        assert self.model.parametric is not None
+        return self.model.parametric(queries, keywords["parameters"])
+
+
 class _LastFrame(_Floor):
     def forward(self, points: Tensor, values: Tensor, queries: Tensor, **keywords: Any) -> Tensor:
         return last_frame(self.model.description, values).tile(self.steps)
@@ -53,6 +59,7 @@ def floors(model: Model, steps: int) -> dict[str, nn.Module]:
     """Those that apply to the model's task, in physical units."""
     applies = {
         "linear": (_Linear, model.linear is not None),
+        "parametric": (_Parametric, model.parametric is not None),
         "last_frame": (_LastFrame, bool(model.description.task.window)),
         "constant": (_Constant, True),
     }
@@ -68,6 +75,11 @@ def linear_arguments(training: Samples) -> dict[str, Any]:
         "rank": min(len(_fitted(training)), target.channels().size, _MOST_MODES),
         "on_grid": target.grid_shape is not None and _axis_aligned(target.points),
     }
+
+
+def fit_parametric(model: Model, training: Samples) -> None:
+    if model.parametric is not None:
+        model.parametric.fit(training)
 
 
 def fit_linear(
@@ -94,7 +106,7 @@ def fit_linear(
     scores = {}
     for nugget in reversed(_NUGGETS):
         model.linear.nugget.fill_(nugget)
-        scores[nugget] = mean_loss(_Linear(model), validation, thorough, loss, view)
+        scores[nugget] = means(_Linear(model), validation, thorough, {"loss": loss}, view)["loss"]
         if not scores[nugget] < 1.05 * min(scores.values()):
             break
     model.linear.nugget.fill_(max(n for n in scores if scores[n] <= 1.005 * min(scores.values())))

@@ -14,14 +14,16 @@ from eddyscope.core._errors import InputError, suggestion
 from eddyscope.core._field import Field, Floats, unit_grid
 from eddyscope.core._files import PathLike
 from eddyscope.core._recording import Recording
-from eddyscope.formats._content import Stacks
-from eddyscope.formats._labels import holding
-from eddyscope.formats._reading import read_field, read_stacks
+from eddyscope.formats._content import Stacks, keeping_complex
+from eddyscope.formats._reading import READERS, read_field, read_stacks
 from eddyscope.training._config import Task
 from eddyscope.training.data._from_arrays import NamedArrays, as_one_sample, points_name
 from eddyscope.training.data._from_dataset import FREQUENCY, surface_field
-from eddyscope.training.data._from_files import scalars_in
+from eddyscope.training.data._from_files import files_for, scalars_in
+from eddyscope.training.data._from_groups import Groups, groups_in
 from eddyscope.training.data._patterns import texts_in
+from eddyscope.training.data._sides import with_values
+from eddyscope.training.data._sources import holds_named_arrays
 from eddyscope.training.data._views import some_of
 from eddyscope.training.model._model import Model
 
@@ -54,20 +56,41 @@ def predict(
     observed = _observed(model, path, sample)
     if at is None and (task.target_files or task.target_points):
         _log.warning("This model's targets lay on other points than its inputs. Name them by --at.")
-    target = observed if at is None else _points(at)
     scalars = _parameters(path, task, {**observed.constants}, parameters or {})
-    seen = some_of(observed, observed_fraction, np.random.default_rng(seed))
+    seen = with_values(observed, task.inputs)
+    target = _points(at) if at is not None else observed if model.description.at_cells else seen
+    seen = some_of(seen, observed_fraction, np.random.default_rng(seed))
     try:
         return model.predict(seen, target, parameters=scalars, steps=steps)
     except InputError as error:
         raise InputError(f"{source} does not suit the model.\n{error}") from None
 
 
+def outputs_for(model: Model, source: Path, out: Path) -> dict[Path, Path]:
+    """Each file to predict from, and where its prediction goes. A folder's go into a folder."""
+    task = model.description.task
+    if not source.is_dir() or holds_named_arrays(source, task):
+        return {source: out}
+    if out.suffix.lower() in READERS or out.resolve().is_relative_to(source.resolve()):
+        raise InputError(
+            f"{source} is a folder, so each of its files gets a prediction.\n"
+            f"In place of {out}, name a folder outside it for --out."
+        )
+    ending = ".pvd" if task.window else ".vtu"
+    return {
+        path: out / path.relative_to(source).with_suffix(ending) for path in files_for(source, task)
+    }
+
+
 def _observed(model: Model, path: Path, sample: int | None) -> Field:
-    content = read_stacks(path)
+    with keeping_complex():
+        content = read_stacks(path)
     if isinstance(content, Field):
-        return holding(content, model.description.task.inputs)
+        return content
     if not isinstance(content, Recording):
+        if names := groups_in(content, model.description.task):
+            name = names[_chosen(path, len(names), sample)]
+            return _from_arrays(model, path, Groups(path, content, names).arrays(name), None)
         return _from_arrays(model, path, content, sample)
     if content.rig is None:
         raise InputError(
@@ -102,11 +125,16 @@ def _from_arrays(model: Model, path: Path, stacks: Stacks, sample: int | None) -
         stacks = as_one_sample(stacks, task, points)
     named = NamedArrays(path, stacks, task, lone=lone)
     count = named.count(task.inputs) if task.inputs else _count_of_meshes(model, stacks, points)
+    sample = _chosen(path, count, sample)
+    field = named.fields(task.inputs, count, points, weights=weights)(sample)
+    known = {n: named.scalars([n], count)[sample] for n in task.parameters if n in stacks}
+    return replace(field, constants=known)
+
+
+def _chosen(path: Path, count: int, sample: int | None) -> int:
     if not (count == 1 if sample is None else 0 <= sample < count):
         raise InputError(f"{path} holds {count} samples.\nPass --sample, from 0 to {count - 1}.")
-    field = named.fields(task.inputs, count, points, weights=weights)(sample or 0)
-    known = {n: named.scalars([n], count)[sample or 0] for n in task.parameters if n in stacks}
-    return replace(field, constants=known)
+    return sample or 0
 
 
 def _holds_one(model: Model, stacks: Stacks, points: str | None) -> bool:
@@ -115,7 +143,7 @@ def _holds_one(model: Model, stacks: Stacks, points: str | None) -> bool:
     if not description.inputs:
         return _count_of_meshes(model, stacks, points) == 1
     name, components = next(iter(description.inputs.items()))
-    shape = stacks[name].shape
+    shape, components = stacks[name].shape, components // (1 + (stacks[name].dtype.kind == "c"))
     timed = bool(description.task.window) and name in description.outputs
     axes = model.dimension if points is None else len(description.grid_shape or [0])
     if description.task.channels_first:
@@ -124,8 +152,17 @@ def _holds_one(model: Model, stacks: Stacks, points: str | None) -> bool:
 
 
 def _count_of_meshes(model: Model, stacks: Stacks, points: str | None) -> int:
-    shape = stacks[points].shape if points in stacks and points else ()
-    return shape[0] if len(shape) > 1 + len(model.description.grid_shape or [0]) else 1
+    """Where the geometry is the only input, samples differ by their points or their parameters."""
+    description, shape = (
+        model.description,
+        stacks[points].shape if points in stacks and points else (),
+    )
+    if len(shape) > 1 + len(description.grid_shape or [0]):
+        return shape[0]
+    names, scale = description.task.parameters, description.normalisation.get("parameters")
+    if scale is None or not set(names) <= set(stacks):
+        return 1
+    return max(sum(math.prod(stacks[name].shape) for name in names) // len(scale.mean), 1)
 
 
 def _parameters(

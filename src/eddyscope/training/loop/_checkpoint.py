@@ -28,6 +28,7 @@ class History:
     step: int = 0
     seconds: float = 0.0
     finished: bool = False
+    begun: tuple[int, float] = (0, 0.0)  # the step and the seconds at which it was last extended
     curve: list[dict[str, float]] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)  # of the steps since the last row
     bfloat16: bool | None = None  # whether its last trial gave the gradients of float32
@@ -77,7 +78,7 @@ class Run:
         for key, value in parts["optimiser"].items():
             number, name = key.split("/")
             moments.setdefault(int(number), {})[name] = value
-        optimiser = optimiser_of(model.parameters())
+        optimiser = optimiser_of(model)
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
         return cls(model, optimiser, History(**json.loads(notes["history"])), parts["best"])
 

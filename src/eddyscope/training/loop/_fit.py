@@ -2,9 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +19,11 @@ from eddyscope.training.data._feed import Feed
 from eddyscope.training.loop._checkpoint import Checkpoints, History, Run
 from eddyscope.training.loop._devices import device_of, process_count, process_number, summed
 from eddyscope.training.loop._losses import Loss, relative_l2
+from eddyscope.training.loop._muon import Muon
 from eddyscope.training.loop._schedule import Schedule
 from eddyscope.training.loop._step import Stepper
 from eddyscope.training.loop._trials import own_random_state
+from eddyscope.training.loop._watching import Callback, unwatched
 
 _VALIDATIONS = 20
 
@@ -41,13 +42,20 @@ def fit(
     transform: Transform | None = None,
     checkpoint: PathLike | None = None,
     progress: Progress = silent,
+    callback: Callback = unwatched,
+    metrics: Mapping[str, Loss] | None = None,
 ) -> History:
     """Train `model` on its own device, and leave it with the weights that did best on `validation`.
 
     The two sets hold `Sample`s, or anything from which `transform(item, random)` makes one. That
     is drawn afresh at each step, and once for validation. If the file `checkpoint` exists, the run
-    goes on from it as though it had not stopped. In a group of `torch.distributed`, every process
-    makes this same call, and takes its share of each step.
+    goes on from it as though it had not stopped. If it had finished and the schedule is now longer,
+    the rate rises and falls again over what was added.
+
+    `callback(step, figures)` is given each step's `training_loss`, and at each validation the
+    `validation_loss`, the `learning_rate` and the mean of each of `metrics`, which are called as
+    the loss is. In a group of `torch.distributed`, every process makes this same call, and takes
+    its share of each step.
     """
     if not (len(training) and len(validation)):
         raise InputError("Training needs at least one training and one validation sample.")
@@ -56,6 +64,8 @@ def fit(
         schedule = schedule.model_copy(update={"steps": math.ceil(steps)})
     run = _resumed(model, schedule, checkpoint)
     history, device, stepper = run.history, device_of(model), Stepper(run, loss, schedule)
+    if history.finished and schedule.share_done(history.step, history.seconds) < 1:
+        history.finished, history.begun = False, (history.step, history.seconds)
     checkpoints, unread = Checkpoints(run, checkpoint), list[Tensor]()
     clock = time.monotonic if schedule.clock == "wall" else time.process_time
     started = clock() - history.seconds
@@ -72,12 +82,12 @@ def fit(
 
     with closing(batches), own_random_state(device), torch.cuda.device(current):
         while not history.finished:
-            share = schedule.share_done(history.step, history.seconds)
+            share = schedule.share_done(history.step, history.seconds, history.begun)
             unread.append(stepper.descend(next(batches), share))
             history.seconds = summed(clock() - started)[0] / process_count()
             history.step += 1
 
-            reached = schedule.share_done(history.step, history.seconds)
+            reached = schedule.share_done(history.step, history.seconds, history.begun)
             history.finished = reached >= 1
             validating = int(reached * _VALIDATIONS) > int(share * _VALIDATIONS)
             if validating or len(unread) >= _steps_between_readings(device):
@@ -87,13 +97,17 @@ def fit(
                 unread.clear()
                 for step, value in enumerate(values, start=history.step - len(values) + 1):
                     _check_finite(value, step, checkpoints)
+                    callback(step, {"training_loss": value})
                 history.losses += values
                 if validating:
-                    score = mean_loss(model, validation, schedule, loss, transform)
-                    _check_finite(score, history.step, checkpoints)
-                    _record(run, score)
+                    scores = {"validation_loss": loss, **(metrics or {})}
+                    figures = means(model, validation, schedule, scores, transform)
+                    _check_finite(figures["validation_loss"], history.step, checkpoints)
+                    _record(run, figures["validation_loss"])
+                    callback(history.step, figures | {"learning_rate": schedule.rate(share)})
                 checkpoints.after_sound_steps(validated=validating)
-            progress("Training", history.step, round(history.step / reached))
+            done = history.step - history.begun[0]
+            progress("Training", history.step, history.begun[0] + round(done / reached))
 
     if schedule.keep == "best":
         model.load_state_dict(run.best)
@@ -102,15 +116,15 @@ def fit(
 
 
 @torch.no_grad()
-def mean_loss(
+def means(
     model: nn.Module,
     samples: Sequence[Any],
     schedule: Schedule,
-    loss: Loss,
+    scores: Mapping[str, Loss],
     transform: Transform | None,
-) -> float:
+) -> dict[str, float]:
     model.eval()
-    total, draws = 0.0, schedule.validation_draws
+    totals, draws = np.zeros(len(scores)), schedule.validation_draws
     for batch in fixed_batches(
         samples,
         transform,
@@ -120,16 +134,23 @@ def mean_loss(
         share=slice(process_number(), None, process_count()),
     ):
         batch = batch.to(device_of(model))
-        total += float(loss(batch.through(model), batch).sum())
-    return summed(total)[0] / (len(samples) * draws)
+        prediction = batch.through(model)
+        totals += [float(score(prediction, batch).sum()) for score in scores.values()]
+    return dict(zip(scores, summed(*(totals / (len(samples) * draws)).tolist()), strict=True))
 
 
 def _resumed(model: nn.Module, schedule: Schedule, checkpoint: PathLike | None) -> Run:
-    optimiser = partial(torch.optim.AdamW, weight_decay=schedule.weight_decay, fused=True)
+    def optimiser(model: nn.Module) -> torch.optim.Optimizer:
+        real = all(each.is_floating_point() for each in model.parameters())
+        settings: dict[str, Any] = {"weight_decay": schedule.weight_decay, "fused": real}
+        if schedule.optimiser == "muon":
+            return Muon(model, **settings)
+        return torch.optim.AdamW(model.parameters(), **settings)
+
     if checkpoint is not None and Path(checkpoint).exists():
         run = Run.restored(Path(checkpoint), model, optimiser)
     else:
-        run = Run(model, optimiser(model.parameters()))
+        run = Run(model, optimiser(model))
     step = run.history.step
     if summed(abs(step - summed(step)[0] / process_count()))[0]:
         raise InputError(

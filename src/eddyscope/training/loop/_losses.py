@@ -27,6 +27,16 @@ def mean_squared(prediction: Tensor, batch: Batch) -> Tensor:
     return batch.errors(prediction).square().sum(dim=(1, 2)) / batch.counts
 
 
+def root_mean_squared(prediction: Tensor, batch: Batch) -> Tensor:
+    return mean_squared(prediction, batch).sqrt()
+
+
+def relative_absolute(prediction: Tensor, batch: Batch) -> Tensor:
+    """The sum of the errors' sizes over that of the targets'."""
+    size = batch.targets.abs().sum(dim=(1, 2)).clamp_min(1e-30)
+    return batch.errors(prediction).abs().sum(dim=(1, 2)) / size.to(prediction)
+
+
 def relative_gradient(prediction: Tensor, batch: Batch, *, zero_border: bool = False) -> Tensor:
     """The relative L2 errors of the central differences along each axis of the grid, added up.
 

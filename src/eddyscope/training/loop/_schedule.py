@@ -1,6 +1,7 @@
 """How long and how fast a model learns."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,7 +10,10 @@ from eddyscope.core._settings import Count, NonNegative, Positive, Seed, Setting
 
 _Share = Annotated[float, Field(ge=0, lt=1)]
 
-_WARM_UPS = {"cosine": 0.05, "one_cycle": 0.3, "stages": 0.0}
+Optimiser = Literal["adamw", "muon"]
+
+_WARM_UPS = {"cosine": 0.05, "linear": 0.02, "one_cycle": 0.3, "stages": 0.0}
+_LEVEL = 0.2  # of a run, before a linear decay begins
 _CYCLED_MOMENTUM = 0.95, 0.85  # at the ends of the cycle, and at its highest rate
 
 
@@ -18,7 +22,7 @@ def _between(start: float, end: float, share: float) -> float:
 
 
 class Schedule(Settings):
-    """AdamW, by default with a short warm-up and then a cosine decay.
+    """By default AdamW, with a short warm-up and then a cosine decay.
 
     `epochs` replaces `steps`. With `minutes`, the decay also keeps pace with the clock, so the run
     ends in time. The `processor` clock counts only this process's work, whatever else the
@@ -34,11 +38,12 @@ class Schedule(Settings):
     minutes: Positive | None = None
     clock: Literal["wall", "processor"] = "wall"
     batch_size: Count = 8
+    optimiser: Optimiser = "adamw"
     learning_rate: Positive = 2e-3
     weight_decay: NonNegative = 1e-2
     betas: tuple[_Share, _Share] = (0.9, 0.999)
     gradient_clip: NonNegative = 1.0  # the largest norm; 0 is no limit
-    decay: Literal["cosine", "one_cycle", "stages"] = "cosine"
+    decay: Literal["cosine", "linear", "one_cycle", "stages"] = "cosine"
     warm_up: _Share | None = None  # a share of the run
     cycle_divisors: tuple[Positive, Positive] = (25, 1e4)  # highest to first rate; first to last
     stages: Count = 10
@@ -51,8 +56,12 @@ class Schedule(Settings):
     compile: bool = False
     seed: Seed = 0
 
-    def share_done(self, step: int, seconds: float) -> float:
-        return min(max(step / self.steps, seconds / (60 * (self.minutes or math.inf))), 1.0)
+    def share_done(self, step: int, seconds: float, begun: Sequence[float] = (0, 0)) -> float:
+        """Of what is left after the step and the seconds at which this part was `begun`."""
+        ends = zip(
+            begun, (step, seconds), (self.steps, 60 * (self.minutes or math.inf)), strict=True
+        )
+        return max((now - start) / (end - start) if now < end else 1.0 for start, now, end in ends)
 
     def rate(self, share: float) -> float:
         if self.decay == "one_cycle":
@@ -63,6 +72,8 @@ class Schedule(Settings):
             return (
                 self.learning_rate * warmth * self.stage_factor ** int(share * self.stages + 1e-9)
             )
+        if self.decay == "linear":
+            return self.learning_rate * warmth * min((1 - share) / (1 - _LEVEL), 1)
         return warmth * _between(self.learning_rate, 0, share)
 
     def momentum(self, share: float) -> float:

@@ -71,7 +71,8 @@ class Stepper:
         for group in optimiser.param_groups:
             betas = schedule.momentum(share), schedule.betas[1]
             group.update(lr=schedule.rate(share), betas=betas)
-        optimiser.found_inf = value.isnan().float()  # on which a fused step does nothing
+        if optimiser.defaults["fused"]:  # as it is unless some weights are complex
+            optimiser.found_inf = value.isnan().float()  # on which a fused step does nothing
         optimiser.step()
         return value
 

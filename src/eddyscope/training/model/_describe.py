@@ -1,14 +1,15 @@
 """From a configuration and its data to the model that suits them."""
 
-import inspect
 from typing import Any
 
 import torch
 
 from eddyscope.core._errors import InputError
-from eddyscope.operators._catalogue import OPERATORS, predicts_elsewhere
+from eddyscope.operators._catalogue import arguments_of, needs_grid, predicts_elsewhere
+from eddyscope.operators.models._own import is_own
 from eddyscope.training._config import Task, TrainingConfig
 from eddyscope.training.data._samples import Samples
+from eddyscope.training.data._sides import Labelled
 from eddyscope.training.data._survey import Survey, components, fingerprint
 from eddyscope.training.data._views import RandomView
 from eddyscope.training.evaluation._floors import linear_arguments
@@ -16,8 +17,13 @@ from eddyscope.training.model._description import Description
 
 
 def describe(
-    config: TrainingConfig, samples: Samples, split: dict[str, list[str]], survey: Survey
+    config: TrainingConfig,
+    samples: Samples,
+    split: dict[str, list[str]],
+    survey: Survey,
+    start: Description | None = None,
 ) -> Description:
+    """With a model to `start` from, the network and its normalisation are that one's."""
     data, name, first = config.data, config.model.name, samples[0]
     _check_suits(config, survey)
     inputs, outputs = components(first, data)
@@ -28,7 +34,11 @@ def describe(
     # A field is completed from some of its own values.
     if data.inputs == data.targets and survey.one_mesh and not _same_points(config):
         networks["linear"] = linear_arguments(samples.of_groups(split["training"]))
-    taken = inspect.signature(OPERATORS[name]).parameters
+    if first.parameters is not None and not data.window:
+        mesh = samples.of_groups(split["training"])[0].target
+        sizes = {"count": len(mesh.points), "dimension": mesh.dimension, "channels": out_channels}
+        networks["parametric"] = sizes
+    taken = set(arguments_of(name)) - ({"query_channels", "domain"} if is_own(name) else set())
     prior = config.model.linear_prior and "linear" in networks and "query_channels" in taken
     found = {
         "dimension": first.observed.dimension,
@@ -40,7 +50,12 @@ def describe(
         "domain": scales["points"].apply(torch.tensor(survey.domain)).tolist(),
     }
     networks[name] = config.model.arguments | {k: v for k, v in found.items() if k in taken}
-    return Description(
+    labels = first if isinstance(first, Labelled) else Labelled(**vars(first))
+    if data.window and (labels.scalars or labels.at_cells):
+        raise InputError(
+            f"{data.path} has targets that are no series at points.\nLeave out data.window."
+        )
+    description = Description(
         task=Task(**{key: getattr(data, key) for key in Task.model_fields}),
         inputs=inputs,
         outputs=outputs,
@@ -53,13 +68,51 @@ def describe(
         fingerprint=fingerprint(samples),
         split=split,
         seen=" ".join(survey.hashes[key] for key in (*split["training"], *split["validation"])),
+        scalars=labels.scalars,
+        complex=labels.complex,
+        at_cells=labels.at_cells,
+    )
+    return description if start is None else _going_on(start, description, config)
+
+
+def _going_on(start: Description, fresh: Description, config: TrainingConfig) -> Description:
+    def layout(own: Description) -> str:
+        sizes = {key: len(scale.mean) for key, scale in own.normalisation.items()}
+        window = f", {own.task.window} frames" if own.task.window else ""
+        return (
+            f"inputs of {[*own.inputs.values()]} and targets of {[*own.outputs.values()]} "
+            f"components{window} and {sizes.get('parameters', 0)} parameters, in "
+            f"{sizes['points']} dimensions"
+        )
+
+    if layout(start) != layout(fresh):
+        raise InputError(
+            f"{config.model.start_from} has {layout(start)}. {config.data.path} has "
+            f"{layout(fresh)}.\nName the arrays that match, or leave out model.start_from."
+        )
+    if start.linear_prior and "linear" not in fresh.networks:
+        raise InputError(
+            f"{config.model.start_from} corrects a linear estimator, which needs one mesh, and "
+            f"{config.data.path} has several.\nTrain the first model with linear_prior = false."
+        )
+    name = start.operator
+    return fresh.model_copy(
+        update={
+            "networks": fresh.networks | {name: start.networks[name]},
+            "normalisation": start.normalisation,
+            "linear_prior": start.linear_prior,
+            "familiar": False,
+            "seen": f"{start.seen} {fresh.seen}".strip(),
+        }
     )
 
 
 def training_view(config: TrainingConfig, survey: Survey) -> RandomView:
     """Convolutions and differences need the whole grid, so then no points are left out."""
     same = _same_points(config)
-    whole = config.training.gradient_weight or (same and _grid_axes(config, survey))
+    whole = config.training.gradient_weight or (
+        same and (_grid_axes(config, survey) or needs_grid(config.model.name))
+    )
     count = None if whole else config.data.query_count
     return RandomView(config.data, count, same, config.training.rollout_steps)
 
@@ -74,6 +127,8 @@ def _one_grid(grids: set[tuple[int, ...] | None]) -> tuple[int, ...]:
 
 def _grid_axes(config: TrainingConfig, survey: Survey) -> int:
     axes = len(_one_grid(survey.observed_grids)) if config.data.observed_fraction == 1 else 0
+    if "grid_axes" not in arguments_of(config.model.name) and is_own(config.model.name):
+        return 0
     asked: int = config.model.arguments.get("grid_axes", axes)
     if asked not in (0, axes):
         raise InputError(

@@ -6,6 +6,8 @@ from eddyscope.core._settings import Settings
 from eddyscope.training._config import Task
 from eddyscope.training.model._scale import Scale
 
+FLOORS = "linear", "parametric"
+
 
 class Description(Settings):
     """The part of `model.json` from which the model is built again."""
@@ -17,10 +19,19 @@ class Description(Settings):
     # Of `points`, `inputs` and `outputs`, and of any `parameters`. For a series in time, `inputs`
     # are those that do not change, and `changes` are the outputs' from one frame to the next.
     normalisation: dict[str, Scale]
-    networks: dict[str, dict[str, Any]]  # arguments of the named operator, and of any `linear` one
+    networks: dict[str, dict[str, Any]]  # arguments of the named operator, and of any `FLOORS`
     linear_prior: bool  # whether the network predicts what the linear estimator leaves
     grid_shape: tuple[int, ...] | None = None  # of the first sample's observations
     flat: bool = False  # whether the points have a third coordinate that is always zero
     fingerprint: str | None = None  # of the data that `split` divides
     split: dict[str, list[str]] = {}  # noqa: RUF012 (pydantic copies it)
     seen: str = ""  # a short hash of each training and validation sample
+    scalars: tuple[str, ...] = ()  # outputs of the whole sample: the network's mean over the points
+    complex: tuple[str, ...] = ()  # outputs whose channels are a real and an imaginary part in turn
+    at_cells: bool = False  # whether the targets lay at the middles of a mesh's cells
+    familiar: bool = True  # whether the normalisation tells what the training data were like
+
+    @property
+    def operator(self) -> str:
+        [name] = set(self.networks) - set(FLOORS)
+        return name

@@ -19,6 +19,7 @@ from eddyscope.core._field import unit_grid
 from eddyscope.core._files import PathLike
 from eddyscope.core._ownership import publishing_file
 from eddyscope.operators import HGSolver, TransolverXP
+from eddyscope.operators.models._own import Own
 from eddyscope.training.model._model import Model
 from eddyscope.training.model._scale import Scale
 
@@ -46,7 +47,14 @@ def export(
         raise InputError(f"A model cannot be exported as {path.name}.\nEnd it in .onnx or .pt2.")
     deployed = _Deployed(model, grid_shape)
     with publishing_file(path) as draft, _quiet(), torch.no_grad():
-        run = _WRITERS[path.suffix](deployed, draft)
+        try:
+            run = _WRITERS[path.suffix](deployed, draft)
+        except RuntimeError as fault:
+            cause = str(fault.__cause__ or fault).strip().partition("\n")[0]
+            raise InputError(
+                f"PyTorch cannot export this model: {cause}\n"
+                "A forward must not branch on values, or fix the count of samples or points."
+            ) from None
         for counts in _CHECKED_COUNTS:
             inputs = deployed.example(*counts)
             wanted = deployed(*inputs.values())
@@ -68,15 +76,16 @@ class _Deployed(nn.Module):
     def __init__(self, model: nn.Module, grid_shape: tuple[int, ...] | None):
         super().__init__()
         network = model.network if isinstance(model, Model) else model
-        if not isinstance(network, HGSolver | TransolverXP):
+        if not isinstance(network, HGSolver | TransolverXP | Own):
             raise InputError(
-                f"Only HGSolver and TransolverXP are exported, not {type(network).__name__}."
+                f"Only HGSolver, TransolverXP and your own are exported, not "
+                f"{type(network).__name__}."
                 "\nTrain one of those, or run this model with load_model."
             )
         self.model = copy.deepcopy(model).cpu()
         self.eval()
         dimension, channels, parameters = network.signature
-        known, elsewhere = getattr(network, "query_channels", 0), isinstance(network, HGSolver)
+        known, elsewhere = getattr(network, "query_channels", 0), network.predicts_elsewhere
         self.scales, weighs = dict[str, Scale](), False
         if isinstance(model, Model):
             stored = model.description
@@ -112,6 +121,8 @@ class _Deployed(nn.Module):
         random = np.random.default_rng(points)
         for name, shape in self.shapes.items():
             values = random.uniform(0, 1, [counts.get(size, size) for size in shape])
+            if name == "points":
+                values[:, :10] = values[:, :1]  # as at a seam, where divisions need their guards
             if name == "points" and self.grid_shape and len(self.grid_shape) == shape[-1]:
                 values[:] = unit_grid(self.grid_shape)
             if name in self.scales:
@@ -167,6 +178,7 @@ def _write_onnx(deployed: _Deployed, path: Path) -> _Run:
         dynamic_shapes=deployed.dynamic_shapes(str),
         opset_version=OPSET,
         custom_translation_table=TRANSLATIONS,
+        optimize=False,  # which would take the tiny terms that guard divisions for zeros
         external_data=False,
         verbose=False,
     )

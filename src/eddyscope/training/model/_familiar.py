@@ -17,7 +17,7 @@ _LARGEST, _SMALLEST = 2.0, 0.02  # of the training points' box
 def warn_if_unfamiliar(
     description: Description, observed: Field, parameters: Floats | None
 ) -> None:
-    for doubt in _doubts(description, observed, parameters):
+    for doubt in _doubts(description, observed, parameters) if description.familiar else ():
         _log.warning("%s, so the prediction may be far off.", doubt)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,17 +10,21 @@ import torch
 from torch import Tensor, nn
 
 from eddyscope.core._errors import InputError
-from eddyscope.core._field import Field, Sample, named_channels
+from eddyscope.core._field import Field, Floats, Sample, named_channels
 from eddyscope.core._files import PathLike
 from eddyscope.operators import HGSolver, build_operator, rollout
 from eddyscope.operators.models._checks import may_compare
 from eddyscope.operators.models._hgsolver import Encoding
 from eddyscope.operators.models._linear import Estimate, LinearEstimator
+from eddyscope.operators.models._own import Own, is_own
+from eddyscope.operators.points._paths import constant
 from eddyscope.training.data._batch import Batch
+from eddyscope.training.data._sides import PARTS, in_parts, with_values
 from eddyscope.training.data._views import frames_of, window_of
 from eddyscope.training.loop._devices import choose_device, device_of
 from eddyscope.training.model._description import Description
 from eddyscope.training.model._familiar import warn_if_unfamiliar
+from eddyscope.training.model._parametric import Parametric
 from eddyscope.training.model._scale import Scale
 from eddyscope.training.model._storage import read_model
 
@@ -47,11 +52,18 @@ class Model(nn.Module):
 
     input_dtype = _PRECISE
 
-    def __init__(self, description: Description):
+    def __init__(self, description: Description, kind: type[nn.Module] | None = None):
+        """`kind` is the user's own class, where it is not to be imported by its name."""
         super().__init__()
         self.description = description
-        [name] = set(description.networks) - {"linear"}
-        self.network = build_operator(name, **description.networks[name])
+        name = description.operator
+        build: Any = partial(Own, kind) if kind else partial(build_operator, name)
+        self.network: nn.Module = build(**description.networks[name])
+        self.parametric = None
+        if sizes := description.networks.get("parametric"):
+            self.parametric = Parametric(description.normalisation["parameters"], **sizes)
+        outputs = description.outputs.items()
+        self._pooled = tuple(n in description.scalars for n, count in outputs for _ in range(count))
         linear = description.networks.get("linear")
         self.linear = None if linear is None else LinearEstimator(**linear)
         self.dimension = len(description.normalisation["points"].mean)
@@ -82,7 +94,7 @@ class Model(nn.Module):
         if self.description.task.window:
             last = last_frame(self.description, given)
             return (last + scales["changes"].undo(outputs)).to(given.dtype)
-        return self._physical(outputs, guess, given)
+        return self._physical(outputs, guess, given, keywords.get("query_mask"))
 
     def encode(self, points: Tensor, values: Tensor | None = None, **keywords: Any) -> _Encoded:
         """As `HGSolver.encode`: read the observations once, for any number of calls to `decode`."""
@@ -108,7 +120,7 @@ class Model(nn.Module):
             query_values=_known(guess) if guess else None,
             query_mask=query_mask,
         )
-        return self._physical(outputs, guess, encoded.given)
+        return self._physical(outputs, guess, encoded.given, query_mask)
 
     def _guess(
         self, points: Tensor, values: Tensor, queries: Tensor, keywords: dict[str, Any]
@@ -117,8 +129,14 @@ class Model(nn.Module):
             return None
         return self.linear(points, values, queries, keywords.get("mask"))
 
-    def _physical(self, outputs: Tensor, guess: Estimate | None, given: Tensor) -> Tensor:
+    def _physical(
+        self, outputs: Tensor, guess: Estimate | None, given: Tensor, mask: Tensor | None
+    ) -> Tensor:
         """In units of the estimator's own doubt, a correction fades as points are added."""
+        if any(self._pooled):
+            real = torch.ones_like(outputs[..., :1]) if mask is None else mask[..., None]
+            mean = (outputs * real).sum(dim=1, keepdim=True) / real.sum(dim=1, keepdim=True)
+            outputs = outputs.lerp(mean, constant(self._pooled, outputs))
         scaled = guess.mean.double() + guess.spread * outputs if guess else outputs
         dtype = given.dtype if given.is_floating_point() else outputs.dtype
         return self.description.normalisation["outputs"].undo(scaled).to(dtype)
@@ -179,33 +197,47 @@ class Model(nn.Module):
     ) -> Field:
         """The outputs on the points and cells of `at`. Points with NaN inputs are unobserved.
 
-        A model of a series in time goes on from the last frames of `observed`, for `steps` frames.
+        Outputs that were learned on cells are `cell_values`, and scalars are `constants`. A complex
+        `u` is `real(u)` and `imag(u)`. A model of a series in time goes on from the last frames of
+        `observed`, for `steps` frames.
         """
         outputs, task = self.description.outputs, self.description.task
         if steps != 1 and not task.window:
             raise InputError("This model does not step in time. Leave out --steps.")
+        on_cells = self.description.at_cells and at.cells is not None
         sample = Sample(
             observed=self._in_own_space(self._inputs_of(observed)),
-            target=self._in_own_space(Field(points=at.points)),
+            target=self._in_own_space(Field(points=(at.at_cells() if on_cells else at).points)),
             parameters=None if parameters is None else np.array(parameters, dtype=float),
         )
         warn_if_unfamiliar(self.description, sample.observed, sample.parameters)
         module = stepping(self, steps)
         result = Batch.of([sample]).to(device_of(self)).through(module.eval())[0].cpu()
         frames = result.unflatten(1, (steps, -1)) if task.window else result
-        parts = named_channels(frames.numpy(), outputs)
+        fields, scalars, units = dict[str, Floats](), dict[str, Floats](), dict[str, str]()
+        for name, channels in named_channels(frames.numpy(), outputs).items():
+            forms = PARTS if name in self.description.complex else ["{}"]
+            for number, form in enumerate(forms):
+                own, label = channels[..., number :: len(forms)], form.format(name)
+                if name in self.description.scalars:
+                    scalars[label] = own[0]
+                else:
+                    fields[label] = own[..., 0] if own.shape[-1] == 1 else own
+                units |= {label: unit} if (unit := self.description.units.get(name)) else {}
         return replace(
             at,
-            values={
-                name: own[..., 0] if outputs[name] == 1 else own for name, own in parts.items()
-            },
-            units={name: unit for name, unit in self.description.units.items() if name in outputs},
+            values={} if on_cells else fields,
+            cell_values=fields if on_cells else {},
+            constants={**at.constants, **scalars},
+            units=units,
             times=np.arange(1.0, steps + 1) if task.window else None,
-            changing=tuple(outputs) if task.window else (),
+            changing=tuple(fields) if task.window else (),
         )
 
     def _inputs_of(self, observed: Field) -> Field:
         names, task = list(self.description.inputs), self.description.task
+        on_cells = self.description.at_cells and not names and observed.cells is not None
+        observed = in_parts(observed.at_cells() if on_cells else with_values(observed, names))
         if not set(names) <= set(observed.values):
             raise InputError(f"{self._expects} It got {observed.components}.")
         if task.weights in observed.values:
@@ -268,10 +300,29 @@ def last_frame(description: Description, values: Tensor) -> Tensor:
     return values[..., (window - 1) * channels : window * channels]
 
 
-def load_model(folder: PathLike, *, device: str = "cpu") -> Model:
-    """Open a folder that `train` wrote. The device is `cpu`, `cuda`, `cuda:N` or `auto`."""
+def load_model(folder: PathLike, *, device: str = "cpu", code: str | None = None) -> Model:
+    """Open a folder that `train` or `save` wrote. The device is `cpu`, `cuda`, `cuda:N` or `auto`.
+
+    A model of your own class runs that class's code. So it opens only if `code` names the class,
+    as `package.module:Class`, and nothing that the folder names is ever imported.
+    """
     content, weights = read_model(folder, kind="operator")
     own = {name: content[name] for name in Description.model_fields if name in content}
-    model = Model(Description.checked(own, source=folder))
-    model.load_state_dict(weights)
+    description = Description.checked(own, source=folder)
+    if is_own(stored := description.operator):
+        if not (code and is_own(code)):
+            raise InputError(
+                f"{folder} holds the weights of {stored}, and to import that would run its code.\n"
+                f"If you trust it, pass --code {stored}, or under [model] set name to it."
+            )
+        networks = {code if n == stored else n: own for n, own in description.networks.items()}
+        description = description.model_copy(update={"networks": networks})
+    model = Model(description)
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(
+            f"The weights in {folder} do not fit {description.operator}: {str(error)[:300]}\n"
+            "Use the code that trained them."
+        ) from None
     return model.to(choose_device(device)).eval()

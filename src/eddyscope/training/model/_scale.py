@@ -24,6 +24,11 @@ class Scale(Settings):
         half = float((high - low).max() / 2) or 1.0
         return cls(mean=((low + high) / 2).tolist(), deviation=(half,) * len(low))
 
+    @classmethod
+    def of_nothing(cls, count: int) -> Self:
+        """Leaves so many channels as they are."""
+        return cls(mean=(0.0,) * count, deviation=(1.0,) * count)
+
     def apply(self, values: Tensor) -> Tensor:
         values = values.double()
         return (values - constant(self.mean, values)) / constant(self.deviation, values)
