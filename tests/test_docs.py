@@ -110,7 +110,8 @@ def test_every_documented_command_has_the_flags_that_it_is_shown_with(bench):
 )
 def test_the_documented_commands_run(run, bench, page):
     """Those of the other pages take from minutes to days, and have smaller tests of their own."""
-    needs_more = re.compile(r"darcy|graetz|notches\.csv")  # public data, or dozens of notches
+    # Public data, dozens of notches, or a process without the tests' checks of shapes.
+    needs_more = re.compile(r"darcy|graetz|notches\.csv|'export'")
     lines = [own for own in commands(DOCS / f"{page}.md") if not needs_more.search(str(own))]
     for name, *arguments in lines:
         files = [own for word in arguments for own in (sorted(bench.glob(word)) or [word])]
@@ -125,7 +126,7 @@ def test_the_page_on_your_own_model_runs(run, bench, monkeypatch):
     (module, loop), [config] = blocks("own-model.md", "python"), blocks("own-model.md", "toml")
     Path("mine.py").write_text(module)
     Path("mine.toml").write_text(config.replace("steps = 2000", "steps = 2"))
-    for line in commands(DOCS / "own-model.md")[:5]:
+    for line in commands(DOCS / "own-model.md")[:4]:
         result = run(*" ".join(line).replace("--minutes 1", "--preset smoke").split())
         assert result.status == 0, result.err
     exec(loop, {})

@@ -32,6 +32,7 @@ SMALL = {
     "gino": FOURIER,
     "transolver": {"width": 8, "heads": 2, "layers": 1, "slices": 3},
 }
+AMONG_QUERIES = "gnot", "flare", "transolver"  # which attend to each other
 every_model = pytest.mark.parametrize("name", SMALL)
 
 
@@ -94,10 +95,10 @@ def test_a_query_ignores_the_others_unless_they_attend_to_each_other(name):
     model, inputs = small(name), cloud()
     alone = model(**inputs | {"queries": inputs["queries"][:, :1]})
     same = torch.allclose(alone, model(**inputs)[:, :1], atol=1e-10, rtol=0)
-    assert same == (name not in ("gnot", "transolver"))
+    assert same == (name not in AMONG_QUERIES)
 
 
-@pytest.mark.parametrize("name", [name for name in SMALL if name not in ("gnot", "transolver")])
+@pytest.mark.parametrize("name", [name for name in SMALL if name not in AMONG_QUERIES])
 def test_some_of_the_observed_points_get_what_they_get_among_all(name):
     model, inputs = small(name), cloud()
     some = model(**inputs | {"queries": inputs["points"][:, :7]})

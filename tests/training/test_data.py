@@ -73,7 +73,8 @@ test_fraction = 0.2"""
 
 @pytest.mark.drawn
 def test_pairs_of_meshes_of_mixed_sizes_with_a_parameter_in_their_names(run, parts, tmp_path):
-    errors = trained(run, configure(tmp_path, PAIRS, training="steps = 120\nlearning_rate = 0.01"))
+    training = "steps = 120\nlearning_rate = 0.01\noptimiser = 'adamw'"
+    errors = trained(run, configure(tmp_path, PAIRS, training=training))
     assert errors["model"]["rmse"] < errors["constant"]["rmse"] / 2
     model, out = tmp_path / "model", tmp_path / "heat.vtu"
     assert all((model / name).stat().st_size > 10_000 for name in ("curves.png", "prediction.png"))

@@ -62,7 +62,7 @@ class FNO(Baseline):
         check_choice("transform", transform, ("full", "factorised", "cosine"))
         _checks.check_at_least(1, width=width, layers=layers)
         _checks.check_at_least(0, grid_axes=grid_axes, padding=padding)
-        self.grid_axes, self.padding = grid_axes, 0 if transform == "cosine" else padding
+        self.grid_axes, self.padding = grid_axes, 0.0 if transform == "cosine" else padding
         self.shape, self.domain = per_axis("grid", grid, dimension), corners_of(domain, dimension)
         kept = per_axis("modes", modes, grid_axes or dimension)
         inputs = dimension + self.channels
