@@ -48,14 +48,16 @@ def product(
 
 
 def products(left: Tensor, right: Tensor, onto: Tensor | None = None) -> Tensor:
-    """`onto + left @ right`, of two matrices for each sample."""
-    if left.ndim != 3 or not _suits_onednn(left, right):
+    """`onto + left @ right`, of two matrices for each sample, or for each of its heads."""
+    if left.shape[:-2] != right.shape[:-2] or not _suits_onednn(left, right):
         return left @ right if onto is None else onto + left @ right
+    if left.ndim == 2:
+        return product(left, right, onto=onto)
     if len(left) == 1:
         before = None if onto is None else onto.squeeze(0)
-        return product(left.squeeze(0), right.squeeze(0), onto=before)[None]
+        return products(left.squeeze(0), right.squeeze(0), before)[None]
     befores = [None] * len(left) if onto is None else onto.unbind()
-    return torch.stack([*map(product, left.unbind(), right.unbind(), [None] * len(left), befores)])
+    return torch.stack([*map(products, left.unbind(), right.unbind(), befores)])
 
 
 def small_product(left: Tensor, right: Tensor) -> Tensor:
@@ -96,12 +98,19 @@ class _OneDnn(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (left, right), wanted = context.saved_tensors, context.needs_input_grad
         return (
-            _laid_out_as(left, gradient, right.T) if wanted[0] else None,
-            _laid_out_as(right, left.T, gradient) if wanted[1] else None,
+            _with_least_copying(gradient, right.T, like=left) if wanted[0] else None,
+            _with_least_copying(left.T, gradient, like=right) if wanted[1] else None,
             gradient if wanted[2] else None,  # which autograd sums to the shape of the bias
             gradient if wanted[3] else None,
         )
 
 
-def _laid_out_as(tensor: Tensor, left: Tensor, right: Tensor) -> Tensor:
-    return product(left, right) if tensor.stride(1) == 1 else product(right.T, left.T).T
+def _with_least_copying(left: Tensor, right: Tensor, *, like: Tensor) -> Tensor:
+    """oneDNN copies a first factor that is not in rows, and gives a result that is."""
+
+    def copied(first: Tensor, result: Tensor) -> int:
+        return sum(each.numel() for each in (first, result) if each.stride(1) != 1)
+
+    if copied(left, like) <= copied(right.T, like.T):
+        return product(left, right)
+    return product(right.T, left.T).T

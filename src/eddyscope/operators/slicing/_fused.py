@@ -27,6 +27,11 @@ class Fused(NamedTuple):
     placeholders: tuple[Tensor, ...]
 
     def spread(self, states: Tensor, out: nn.Module, onto: Tensor | None) -> Tensor:
+        if len(states) == 1 and not torch.is_grad_enabled():  # written as `out` will read it
+            [weights], (_, heads, _, channels) = self.weights, states.shape
+            rows = weights.new_empty((weights.shape[2], heads, channels))
+            torch.bmm(weights.mT, states[0].to(rows), out=rows.transpose(0, 1))
+            return applied(out, rows.flatten(1)[None], onto)
         with full_precision(states):
             mixed = _Spread.apply(  # type: ignore[no-untyped-call]
                 states.to(self.weights.dtype), self.weights, *self.placeholders
