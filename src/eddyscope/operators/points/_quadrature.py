@@ -15,7 +15,7 @@ from torch import Tensor
 from eddyscope.operators.points._neighbours import gather
 from eddyscope.operators.points._paths import leading, on_host, surely, traced
 
-_VALUES_PER_TILE = 119 * 2**13  # a power of two would crowd its rows into few lines of the cache
+_VALUES_PER_TILE = 71 * 2**13  # a power of two would crowd its rows into few lines of the cache
 _POINTS_PER_ACCELERATOR_TILE = 262_144
 _SMALLEST_TILE = 256
 _LARGEST_HEAP_BLOCK = 2**25 - 2**14  # bytes
