@@ -15,6 +15,7 @@ from eddyscope.training.data._batch import Batch
 from eddyscope.training.data._samples import Entry, Samples, split
 from eddyscope.training.loop._losses import (
     mean_squared,
+    relative_absolute,
     relative_gradient,
     relative_l2,
     volume_and_surface,
@@ -59,6 +60,7 @@ def test_losses_on_a_case_worked_by_hand():
     batch = Batch.of([sample([3.0, 4.0]), sample([2.0])])
     prediction = torch.tensor([[[3.0], [5.0]], [[4.0], [99.0]]])
     assert relative_l2(prediction, batch).tolist() == pytest.approx([0.2, 1.0])
+    assert relative_absolute(prediction, batch).tolist() == pytest.approx([1 / 7, 1.0])
     assert mean_squared(prediction, batch).tolist() == pytest.approx([0.5, 4.0])
 
 

@@ -118,7 +118,7 @@ class Architecture(BaseModel):
 
 
 class Training(Schedule):
-    loss: Literal["relative_l2", "mse"] = "relative_l2"
+    loss: Literal["relative_l2", "relative_l1", "mse"] = "relative_l2"
     gradient_weight: NonNegative = 0.0
     zero_border: bool = False
     surface_weight: NonNegative = 1.0

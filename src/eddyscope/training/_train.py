@@ -189,6 +189,8 @@ def _loss(config: TrainingConfig, description: Description) -> _losses.Loss:
         main = _losses.standardised(both, deviation)
     elif settings.loss == "mse":
         main = _losses.standardised(_losses.mean_squared, deviation)
+    elif settings.loss == "relative_l1":
+        main = _losses.relative_absolute
     else:
         owners = np.repeat(range(len(description.outputs)), list(description.outputs.values()))
         sizes, spreads = (

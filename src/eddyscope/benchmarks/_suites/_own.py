@@ -29,7 +29,12 @@ from eddyscope.training.data._samples import Samples, split
 from eddyscope.training.data._sources import open_samples
 from eddyscope.training.data._survey import survey
 from eddyscope.training.data._views import RandomView
-from eddyscope.training.loop._losses import mean_squared, relative_l2_by_target
+from eddyscope.training.loop._losses import (
+    Loss,
+    mean_squared,
+    relative_absolute,
+    relative_l2_by_target,
+)
 from eddyscope.training.loop._schedule import Schedule
 
 _TEST_FRACTION = 0.1  # unless the configuration has one
@@ -95,16 +100,15 @@ class OwnData(Suite):
         config = _config(run.source)
         (samples, groups), data = _sets(config), config.data
         sets = Sets(*(_one_step(samples.of_groups(keys), data) for keys in groups.values()))
-        counts, squared = (
-            list(sets.test[0].target.components.values()),
-            config.training.loss == "mse",
-        )
+        counts, name = list(sets.test[0].target.components.values()), config.training.loss
+        losses: dict[str, Loss] = {"mse": mean_squared, "relative_l1": relative_absolute}
+        losses["relative_l2"] = relative_l2_by_target(counts, (1.0,) * len(counts))
         return Problem(
             sets=sets,
             judge=_judge,
             view=partial(_view, data),
-            loss=mean_squared if squared else relative_l2_by_target(counts, (1.0,) * len(counts)),
-            loss_is_standardised=squared,
+            loss=losses[name],
+            loss_is_standardised=name == "mse",
             caption="one frame on" if data.window else "",
         )
 

@@ -6,7 +6,6 @@ from torch import Tensor, nn
 
 from eddyscope.operators.layers._coordinates import basis_coordinates, strongest_waves, wave_numbers
 from eddyscope.operators.points._precision import full_precision
-from eddyscope.operators.points._products import products
 from eddyscope.operators.points._quadrature import Probe
 from eddyscope.operators.slicing._slicing import SliceDesign
 
@@ -43,7 +42,7 @@ class Rotary(nn.Module):
         with full_precision(bases):
             weighted = bases * measure[:, None, None]
             if self.method != "fourier":
-                return products(weighted, bases.mT)
+                return weighted @ bases.mT
             waves = (places[..., None] * self.waves).cos().prod(dim=2)
             squares = (weighted * bases).sum(dim=-1, keepdim=True)
             return torch.cat([weighted @ waves[:, None], squares], dim=-1)

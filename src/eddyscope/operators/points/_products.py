@@ -48,16 +48,14 @@ def product(
 
 
 def products(left: Tensor, right: Tensor, onto: Tensor | None = None) -> Tensor:
-    """`onto + left @ right`, of two matrices for each sample, or for each of its heads."""
-    if left.shape[:-2] != right.shape[:-2] or not _suits_onednn(left, right):
+    """`onto + left @ right`, of two matrices for each sample."""
+    if left.ndim != 3 or not _suits_onednn(left, right):
         return left @ right if onto is None else onto + left @ right
-    if left.ndim == 2:
-        return product(left, right, onto=onto)
     if len(left) == 1:
         before = None if onto is None else onto.squeeze(0)
-        return products(left.squeeze(0), right.squeeze(0), before)[None]
+        return product(left.squeeze(0), right.squeeze(0), onto=before)[None]
     befores = [None] * len(left) if onto is None else onto.unbind()
-    return torch.stack([*map(products, left.unbind(), right.unbind(), befores)])
+    return torch.stack([*map(product, left.unbind(), right.unbind(), [None] * len(left), befores)])
 
 
 def small_product(left: Tensor, right: Tensor) -> Tensor:

@@ -147,7 +147,7 @@ def _check_suits(config: TrainingConfig, survey: Survey) -> None:
             "others, or only a fraction is observed.\n"
             'Use model.name = "hgsolver", without a window.'
         )
-    if survey.all_zero and config.training.loss == "relative_l2":
+    if survey.all_zero and config.training.loss != "mse":
         raise InputError(
             f"{survey.all_zero} has a target that is all zero, so no relative error.\n"
             'Remove it, or set training.loss = "mse".'
