@@ -197,3 +197,13 @@ def test_a_network_from_an_own_loop_is_saved_with_its_normalisation(own):
     torch.testing.assert_close(load_model("saved", code=OWN)(points, values), wanted)
     with pytest.raises(InputError, match="do not fit"):
         as_model(network, **described | {"inputs": {"load": 2}})
+
+
+def test_the_trivial_baselines_take_data_whose_last_mesh_alone_has_another_size(run):
+    for number in range(24):
+        points = np.random.default_rng(number).random((20 + (number == 23), 3))
+        values = {"load": points[:, 0], "stress": 1 + 2 * points[:, 0]}
+        write_field(Field(points=points, values=values), f"first/{number}.vtu")
+    flags = "--models", "linear", "--preset", "smoke", "--out", "t", "--json"
+    results = json.loads(run("benchmark", configure("a.toml", "first", ""), *flags).out)["results"]
+    assert [own["model"] for own in results if own["scores"]["rmse"] < 1e-6] == ["linear"]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
-from eddyscope.benchmarks._problem import Predictor, Problem, some
+from eddyscope.benchmarks._problem import Predictor, Problem, one_size, some
 from eddyscope.benchmarks._sparse import Drawn, Index
 from eddyscope.core._field import Floats, Sample
 
@@ -19,8 +19,8 @@ _COLUMNS_AT_ONCE = 8192
 _FOR_REPEATED_POINTS = 1e-12
 
 
-def _one_layout(samples: Sequence[Sample]) -> bool:
-    return len({(len(s.observed.points), len(s.target.points)) for s in samples[:_FIRST]}) == 1
+def _one_layout(problem: Problem) -> bool:
+    return not problem.sizes_vary and one_size(problem.sets.training[:_FIRST])
 
 
 def _asked(sample: Sample) -> Index | slice:
@@ -30,7 +30,7 @@ def _asked(sample: Sample) -> Index | slice:
 def mean(problem: Problem) -> Predictor:
     """At each point, or over all points where meshes differ in size."""
     training = problem.sets.training
-    if _one_layout(training):
+    if _one_layout(problem):
         field = sum(s.target.channels().astype(float) for s in training) / len(training)
         return lambda sample: np.asarray(field)[_asked(sample)]
     level = np.mean([sample.target.channels().mean(axis=0) for sample in training], axis=0)
@@ -134,7 +134,7 @@ def _spectrum(rows: Floats) -> tuple[Floats, Floats]:
 def linear(problem: Problem) -> Predictor:
     """Ridge regression, with the ridge that does best on validation samples."""
     training, validation = problem.sets.training, problem.seen(problem.sets.validation)
-    if not _one_layout(training):
+    if not _one_layout(problem):
         return pointwise(problem)
     ridge = _Ridge(training if isinstance(validation[0], Drawn) else problem.seen(training))
     errors = np.zeros(len(_RIDGES))

@@ -1,7 +1,7 @@
 """What a suite is, and what it hands to a run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -85,6 +85,7 @@ class Problem:
     loss: Loss = relative_l2
     loss_is_standardised: bool = False
     loss_needs_grid: bool = False
+    sizes_vary: bool = False  # though the first few samples may not show it
     rules: Mapping[str, Predictor] = field(default_factory=dict)
     picture: Callable[[Sample, Floats], Field] = whole_target
     caption: str = ""  # what the picture of the first test sample shows, if its axes do not say
@@ -100,6 +101,10 @@ class Problem:
                 samples[places[number]], np.random.default_rng([number, draw])
             ),
         ).unkept()
+
+
+def one_size(samples: Iterable[Sample]) -> bool:
+    return len({(len(s.observed.points), len(s.target.points)) for s in samples}) == 1
 
 
 def some(samples: Sequence[Sample], count: int) -> list[int]:

@@ -16,6 +16,7 @@ from eddyscope.benchmarks._problem import (
     Scores,
     Sets,
     Suite,
+    one_size,
 )
 from eddyscope.benchmarks._request import Case, Run, Source
 from eddyscope.benchmarks._sparse import RandomShare
@@ -109,6 +110,7 @@ class OwnData(Suite):
             view=partial(_view, data),
             loss=losses[name],
             loss_is_standardised=name == "mse",
+            sizes_vary=not one_size(samples),
             caption="one frame on" if data.window else "",
         )
 

@@ -106,7 +106,7 @@ class NamedArrays:
                 raise self._misfit(
                     name,
                     f"{(count, *layout)}, with any components after that, "
-                    "or set data.channels_first",
+                    f"or set data.{'frames_first' if self._task.window else 'channels_first'}",
                 )
         measure = self.at_points(weights, count, layout) if weights else None
         own_mesh = points == (self._task.target_points or points)
