@@ -31,7 +31,7 @@ COMMANDS = {
     ),
     "demo": ("demo --out out", "demo --out out"),
     "generate": ("generate two.toml --out out", "... --seed 1"),
-    "train": ("train training.toml --out out", "train longer.toml --out out"),
+    "train": ("train training.toml --out out", "train reseeded.toml --out out"),
     "predict": (f"{PREDICT} 0", f"{PREDICT} 1"),
 }
 
@@ -52,6 +52,7 @@ def out(bench, inclined, monkeypatch):  # noqa: F811
     write_field(series(3), "long.pvd")
     Path("truth.csv").write_text("recording,depth_mm\nrun,1.8\n")
     Path("longer.toml").write_text(TRAINING.replace("steps = 2", "steps = 3"))
+    Path("reseeded.toml").write_text(TRAINING.replace("steps = 2", "steps = 2\nseed = 1"))
     # Only the files matter here, and the mesh's take most of the time.
     responses = [replace(response, temperature=series(2)) for response in inclined.responses]
     for module in (simulation, _demo):
@@ -94,6 +95,13 @@ def test_no_byte_is_lost(run, out, name):
         assert theirs.items() <= contents(out).items()
     else:  # the user named that very file
         assert name in ("convert", "series", "pod", "calibrate", "predict")
+
+
+def test_a_run_that_is_extended_keeps_all_of_the_shorter_one(run, out):
+    run("train", "training.toml", "--out", "out")
+    before = set(contents(out).values())
+    assert run("train", "longer.toml", "--out", "out").status == 0
+    assert before < set(contents(out).values())
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """From a configuration to a stored model."""
 
 import math
+import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -41,7 +42,7 @@ from eddyscope.training.model._description import Description
 from eddyscope.training.model._model import Model, load_model, stepping
 from eddyscope.training.model._save import save
 
-_MARKER = "training.json"
+_MARKER, _CHECKPOINT = "training.json", "checkpoint.safetensors"
 _PICTURES = "curves.png", "prediction.png"
 _BUDGET = "steps", "epochs", "minutes"
 _METRICS = {
@@ -99,6 +100,8 @@ def train(
             if leading:
                 same = _before_extending(settings, folder)
                 ownership.enter_context(owning(folder, marker=_MARKER, settings=same))
+                if any(same["training"][key] != settings["training"][key] for key in _BUDGET):
+                    _extend(folder, settings)
                 write_json(folder / _MARKER, settings)
             if leading and schedule.tensorboard:
                 callback = ownership.enter_context(to_tensorboard(folder / "tensorboard", callback))
@@ -112,7 +115,7 @@ def train(
                     schedule,
                     loss=loss,
                     transform=view,
-                    checkpoint=folder / "checkpoint.safetensors",
+                    checkpoint=folder / _CHECKPOINT,
                     progress=progress,
                     callback=callback if leading else unwatched,
                     metrics=_METRICS,
@@ -160,6 +163,14 @@ def _before_extending(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     raised = {k: begun[k] for k in _BUDGET if begun.get(k) and (now[k] or math.inf) > begun[k]}
     free = {key: begun[key] for key in _FREE["training"] if key in begun}
     return settings | {"training": now | raised | free}
+
+
+def _extend(folder: Path, settings: dict[str, Any]) -> None:
+    """The shorter run's settings and checkpoint are kept, as its model will be."""
+    with publishing(folder, _MARKER, superseded=(_MARKER, _CHECKPOINT)) as draft:
+        write_json(draft / _MARKER, settings)
+        if (folder / _CHECKPOINT).is_file():
+            shutil.copy(folder / _CHECKPOINT, draft)
 
 
 def _starting(config: TrainingConfig) -> tuple[TrainingConfig, Model | None]:
