@@ -48,6 +48,18 @@ def test_cell_targets_and_a_scalar_come_back_on_cells_and_as_a_constant(tmp_path
     assert ours.constants["drag"] != truth.constants["drag"]
 
 
+def test_a_prediction_at_points_keeps_the_cell_data_of_its_mesh(tmp_path):
+    (runs := tmp_path / "runs").mkdir()
+    mesh = pyvista.Plane(i_resolution=2, j_resolution=2).cast_to_unstructured_grid()
+    mesh.cell_data["material"] = [1.0, 1, 2, 2]
+    for number in range(4):
+        mesh["load"] = mesh["stress"] = 1.0 + number + mesh.points[:, 0]
+        mesh.save(runs / f"{number}.vtu")
+    trained(tmp_path, 2, path=runs, inputs="load", targets="stress")
+    field = predict(load_model(tmp_path / "model"), runs / "0.vtu")
+    assert field.cell_values["material"].tolist() == [1, 1, 2, 2]
+
+
 def test_a_scalar_is_learned_from_the_geometry_alone(tmp_path):
     random = np.random.default_rng(0)
     radii, angles = random.uniform(1, 2, (60, 1)), random.uniform(0, 7, (60, 40))

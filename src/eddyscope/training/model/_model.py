@@ -227,7 +227,7 @@ class Model(nn.Module):
         return replace(
             at,
             values={} if on_cells else fields,
-            cell_values=fields if on_cells else {},
+            cell_values=fields if on_cells else at.cell_values,
             constants={**at.constants, **scalars},
             units=units,
             times=np.arange(1.0, steps + 1) if task.window else None,
