@@ -27,10 +27,8 @@ def settings_of(run: Run) -> Recipe | None:
     suite = SUITES[run.suite]
     if run.model in (*suite.floors(run.case), *suite.references(run.case)):
         return None
-    recipe, (arguments, keys) = (
-        recipe_of(run, suite.kind(run.case), suite.paper(run.case)),
-        suite.stated(run),
-    )
+    recipe = recipe_of(run, suite.kind(run.case), suite.paper(run.case))
+    arguments, keys = suite.stated(run)
     schedule = recipe.schedule.model_copy(update=keys)
     return recipe.model_copy(
         update={"arguments": arguments or recipe.arguments, "schedule": schedule}

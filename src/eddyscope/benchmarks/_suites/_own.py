@@ -119,7 +119,7 @@ def _one_step(samples: Samples, data: Data) -> Samples:
     """Of a series in time, every window with the frame after it."""
     if not data.window:
         return samples
-    view, windows = RandomView(data.model_copy(update={"input_noise": 0.0})), []
+    view, windows = RandomView(data), []
     for place, (entry, sample) in enumerate(zip(samples.entries, samples, strict=True)):
         frames = sample.target.values[data.targets[0]].shape[1]
         windows += [(place, entry, end) for end in range(data.window, frames)]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from eddyscope.operators.layers._whitening import Whitening
 from eddyscope.operators.models import _checks
-from eddyscope.operators.models._observed import Signature, unpadded
+from eddyscope.operators.models._observed import Signature, unpadded, with_parameters
 from eddyscope.operators.models._recorded import Recorded
 
 Box = Sequence[Sequence[float]]
@@ -76,7 +76,7 @@ class Baseline(Recorded):
         if self.whitening:
             values = self.whitening(values, measure)
         if parameters is not None:
-            values = torch.cat([values, parameters[:, None].expand(-1, points.shape[1], -1)], -1)
+            values = with_parameters(values, parameters)
         given = Given(
             points, values, real, measure, unpadded(queries, query_mask), asked, grid_shape
         )

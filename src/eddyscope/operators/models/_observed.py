@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from eddyscope.core._errors import InputError
@@ -46,3 +47,8 @@ class Signature(NamedTuple):
 def unpadded(tensor: Tensor, mask: Tensor | None) -> Tensor:
     """Zero on the padding, whatever it held."""
     return tensor if mask is None else tensor.masked_fill(~mask[..., None], 0)
+
+
+def with_parameters(values: Tensor, parameters: Tensor) -> Tensor:
+    """A sample's parameters as further channels at each of its points."""
+    return torch.cat([values, parameters[:, None].expand(-1, values.shape[1], -1)], dim=-1)

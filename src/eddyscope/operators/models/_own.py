@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from eddyscope.core._errors import InputError
 from eddyscope.operators.models._checks import check_same_points, checked_mask
-from eddyscope.operators.models._observed import Signature, unpadded
+from eddyscope.operators.models._observed import Signature, unpadded, with_parameters
 
 _AT_POINTS, _AT_QUERIES = ("points", "values", "weights"), ("queries",)
 _OFFERED = (*_AT_POINTS, *_AT_QUERIES, "mask", "query_mask", "parameters", "grid_shape")
@@ -113,7 +113,7 @@ class Own(nn.Module):
         if queries is None or not self.predicts_elsewhere:
             queries, query_mask = points, mask
         if parameters is not None and "parameters" not in self._takes:
-            values = torch.cat([values, parameters[:, None].expand(-1, points.shape[1], -1)], -1)
+            values = with_parameters(values, parameters)
         given: dict[str, Any] = {
             "points": points,
             "values": values,

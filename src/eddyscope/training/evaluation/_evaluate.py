@@ -65,7 +65,7 @@ def _chosen(model: Model, samples: Samples, split: str | None) -> tuple[str, Sam
     groups = model.description.split
     known = model.description.fingerprint == fingerprint(samples)
     if split is None:
-        split = "test" if known and groups.get("test") else "all"
+        split = "test" if known and groups["test"] else "all"
         seen = set(model.description.seen.split())
         if (
             split == "all"

@@ -153,10 +153,8 @@ def _holds_one(model: Model, stacks: Stacks, points: str | None) -> bool:
 
 def _count_of_meshes(model: Model, stacks: Stacks, points: str | None) -> int:
     """Where the geometry is the only input, samples differ by their points or their parameters."""
-    description, shape = (
-        model.description,
-        stacks[points].shape if points in stacks and points else (),
-    )
+    description = model.description
+    shape = stacks[points].shape if points in stacks and points else ()
     if len(shape) > 1 + len(description.grid_shape or [0]):
         return shape[0]
     names, scale = description.task.parameters, description.normalisation.get("parameters")
