@@ -190,8 +190,11 @@ def linear(problem: Problem) -> Predictor:
     """
     training, validation = problem.sets.training, problem.seen(problem.sets.validation)
     if not _one_layout(problem):
-        fits = [pointwise] if training[0].parameters is None else [pointwise, _parametric]
-        return min((fit(problem) for fit in fits), key=partial(_validation_error, problem))
+        if training[0].parameters is None:
+            return pointwise(problem)
+        return min(
+            pointwise(problem), _parametric(problem), key=partial(_validation_error, problem)
+        )
     ridge = _RidgeRegression(
         training if isinstance(validation[0], Drawn) else problem.seen(training)
     )

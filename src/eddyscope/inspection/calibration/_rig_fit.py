@@ -86,14 +86,14 @@ def fit_rig(
         return flat(seen(moved(rig, chosen, steps))) - data
 
     steps, settled = np.zeros(len(chosen)), True
-    tried: list[list[int]] = []
+    last: list[int] | None = None
     for _ in range(_CHOOSING_ROUNDS):
         slopes = _slopes(misfit, steps, range(len(chosen)))
         # The linear problem for the whole change, since a parameter that is held goes back to 0.
         free, confused = _identifiable(slopes, slopes @ steps - misfit(*steps), tiles)
-        if [free] == tried[-1:]:
+        if free == last:
             break
-        tried.append(free)
+        last = free
         steps, settled = _least_squares(misfit, steps, free)
     fitted = moved(rig, chosen, steps.tolist())
     model, errors = flat(rises := seen(fitted)), np.full(len(chosen), np.nan)

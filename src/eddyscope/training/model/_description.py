@@ -6,7 +6,7 @@ from eddyscope.core._settings import Settings
 from eddyscope.training.data._scale import Scale
 from eddyscope.training.data._task import Task
 
-TRIVIAL_BASELINES = "linear", "parametric"
+_BESIDE_THE_OPERATOR = "linear", "parametric"
 
 
 class Description(Settings):
@@ -34,7 +34,7 @@ class Description(Settings):
 
     @property
     def operator(self) -> str:
-        [name] = set(self.networks) - set(TRIVIAL_BASELINES)
+        [name] = set(self.networks) - set(_BESIDE_THE_OPERATOR)
         return name
 
 
