@@ -33,8 +33,8 @@ pytestmark = [
 
 OPENERS = {
     ".json": lambda path: json.loads(path.read_bytes()),
-    ".toml": lambda path: tomllib.loads(path.read_text())["camera"],
-    ".html": lambda path: path.read_text().rindex("</html>"),
+    ".toml": lambda path: tomllib.loads(path.read_text(encoding="utf-8"))["camera"],
+    ".html": lambda path: path.read_text(encoding="utf-8").rindex("</html>"),
     ".png": lambda path: re.search(b"IEND|undrawn", path.read_bytes())[0],
     ".safetensors": safetensors.numpy.load_file,
     **dict.fromkeys([".h5", ".npy", ".npz", ".vtu", ".vtk", ".pvd"], describe),

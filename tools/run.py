@@ -47,7 +47,8 @@ def _install() -> None:
     changed = max((ROOT / name).stat().st_mtime for name in ("pyproject.toml", "constraints.txt"))
     if done.exists() and done.stat().st_mtime >= changed:
         return
-    venv.create(ENVIRONMENT, symlinks=os.name != "nt", with_pip=True)
+    if not any(PROGRAMS.glob("pip*")):  # Windows cannot replace the Python that is running
+        venv.create(ENVIRONMENT, symlinks=os.name != "nt", with_pip=True)
     pip = "python -m pip install --no-compile --constraint constraints.txt --editable .[dev]"
     if not _succeed((pip,)):
         sys.exit("The installation failed. docs/index.md lists the systems that have wheels.")

@@ -73,9 +73,9 @@ def frequencies() -> None:
 
 def finite30(solver: str, factor: float, layer_count: int) -> tuple[float, float]:
     """The seconds from meshing to pixels, and the RMS error at 16 kHz and 0.6 s."""
-    from eddyscope.simulation._surface import SurfaceSolution
-    from eddyscope.simulation._volume import VolumeSolution, volume_sizes
     from eddyscope.simulation.geometry._mesh import ElementSizes
+    from eddyscope.simulation.solvers._surface import SurfaceSolution
+    from eddyscope.simulation.solvers._volume import VolumeSolution, volume_sizes
     from validation.check import outside, rms, table
     from validation.physics import uniform
     from validation.physics.reference import at_rows, rows_of

@@ -78,7 +78,7 @@ def test_every_model_runs_on_regular_points(dataset, tmp_path, in_this_process):
 
 def test_the_smoke_preset_needs_no_data_and_runs_every_model_on_every_task(smoke):
     out, done = smoke
-    results = json.loads((out / "results.json").read_text())["results"]
+    results = json.loads((out / "results.json").read_text(encoding="utf-8"))["results"]
     assert_every_model_ran(results, "irregular")
     assert done.stdout == (out / "tables.md").read_text(encoding="utf-8")
     assert len(list(out.glob("figures/*/hgsolver.png"))) == 4
@@ -191,7 +191,7 @@ def test_our_dataset_in_the_published_layout_gives_the_same_samples(dataset, tmp
 
 def test_held_out_cases_sizing_and_ablations_run_under_smoke(dataset, tmp_path, in_this_process):
     shutil.copytree(dataset, tmp_path / ".warm")
-    manifest = json.loads((dataset / "manifest.json").read_text())
+    manifest = json.loads((dataset / "manifest.json").read_text(encoding="utf-8"))
     manifest["study"] |= {"seed": 1, "specimen": manifest["study"]["specimen"] | {"ambient_c": 30}}
     (tmp_path / ".warm/manifest.json").write_text(json.dumps(manifest))
     common = {"suite": "aletheia", "preset": "smoke", "points": "irregular", "data": dataset}

@@ -94,11 +94,11 @@ def test_tables_are_kept_only_if_they_were_edited(tmp_path, in_this_process):
 
 def test_a_folder_never_mixes_data_presets_or_settings(downloads, tmp_path, in_this_process):
     benchmark(Benchmark(**DARCY), tmp_path)
-    before = (tmp_path / "results.json").read_text()
+    before = (tmp_path / "results.json").read_text(encoding="utf-8")
     for changes, words in [({"data": downloads}, "on other data"), ({"preset": "cpu"}, "preset")]:
         with pytest.raises(InputError, match=words):
             benchmark(Benchmark(**DARCY | changes), tmp_path)
-    assert (tmp_path / "results.json").read_text() == before
+    assert (tmp_path / "results.json").read_text(encoding="utf-8") == before
     (tmp_path / "results.json").write_text(before.replace('"width": 8', '"width": 9'))
     with pytest.raises(InputError, match=r"arguments\.width"):
         benchmark(Benchmark(**DARCY, seeds=2), tmp_path)
@@ -113,7 +113,7 @@ def test_timing_a_table_on_a_second_processor_is_said_before_and_under_it(
     report = benchmark(Benchmark(**common, seeds=2), tmp_path)
     assert "another budget" not in caplog.text and "unequal processors" not in report.tables
     path = tmp_path / "results.json"
-    path.write_text(path.read_text().replace(processor(), "An abacus"))
+    path.write_text(path.read_text(encoding="utf-8").replace(processor(), "An abacus"))
     report = benchmark(Benchmark(**common, seeds=3), tmp_path)
     assert "timed on An abacus. Equal" in caplog.text and "unequal processors" in report.tables
     steps = [result["steps"] for result in report.results if result["model"] == "mlp"]

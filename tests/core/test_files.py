@@ -18,7 +18,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 
     with pytest.raises(InputError, match=r"result\.txt cannot be written: No space"):
         write()
-    assert [p.read_text() for p in tmp_path.iterdir()] == ["old"]
+    assert [p.read_text(encoding="utf-8") for p in tmp_path.iterdir()] == ["old"]
 
 
 def hold(folder, settings=SETTINGS):

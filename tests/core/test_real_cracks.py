@@ -137,7 +137,7 @@ def test_a_branch_below_a_contact_leaves_the_trunks_open_length_alone():
 
 def test_a_saved_curve_can_be_edited(tmp_path):
     Scene(specimen={"material": "R260"}).save(tmp_path / "saved.toml")
-    assert "relative_permeability" not in (tmp_path / "saved.toml").read_text()
+    assert "relative_permeability" not in (tmp_path / "saved.toml").read_text(encoding="utf-8")
 
 
 def test_a_curve_that_ends_before_saturation_is_refused(tmp_path):

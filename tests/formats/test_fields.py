@@ -90,7 +90,11 @@ def test_comsols_times_are_sorted_as_numbers_and_one_can_be_named(run, tmp_path)
 def test_arrays_that_share_a_name_and_counts_beyond_the_file_are_refused(tmp_path):
     with pytest.raises(InputError, match="2 arrays named 'T'"):
         read_field(path := comsol_vtu(tmp_path / "a.vtu", "T", "&#84;"))
-    path.write_text(comsol_vtu(path, "T").read_text().replace('Points="3"', f'Points="{10**11}"'))
+    path.write_text(
+        comsol_vtu(path, "T")
+        .read_text(encoding="utf-8")
+        .replace('Points="3"', f'Points="{10**11}"')
+    )
     with pytest.raises(InputError, match="declares more than it holds"):
         read_field(path)
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from eddyscope.formats import write_recording
-from eddyscope.inspection import inspect, inspect_files
+from eddyscope.inspection import Truth, inspect, inspect_files
 from eddyscope.inspection.batches import _batch
 from eddyscope.inspection.report import _part_figures
 from tests.inspection.test_command import findings, rows
@@ -26,7 +27,7 @@ def batch(inspection, model, tmp_path, monkeypatch):
     """Inspects files of a few words, at once. Returns each row's recording and folder."""
 
     def inspect_place(files, model, rig, options, **_):
-        if Path(files[0]).read_text() == "fill" or options.get("variable"):
+        if Path(files[0]).read_text(encoding="utf-8") == "fill" or options.get("variable"):
             raise FloatingPointError("overflow")
         return replace(inspection, inputs=[inspection.inputs[0] | {"file": file} for file in files])
 
@@ -49,27 +50,49 @@ def test_the_folder_grows_from_day_to_day(batch):
     assert batch("tue/run1.h5") == [("mon/run1.h5", "run1"), ("tue/run1.h5", "run1-2")]
     Path("tue/run1.h5").write_text("the camera used the name again")
     assert [folder for _, folder in batch("tue/run1.h5")] == ["run1", "run1-2", "run1-3"]
-    assert "(in run1-3)" in Path("out/index.html").read_text()
+    assert "(in run1-3)" in Path("out/index.html").read_text(encoding="utf-8")
     assert not Path("out/earlier").exists()
     shutil.rmtree("out/run1-2")
     assert len(batch("mon/run1.h5")) == 2
 
 
-def test_a_table_that_a_spreadsheet_holds_open_costs_no_results(batch, monkeypatch, caplog):
+@contextmanager
+def open_in_excel(file):
     def as_windows_does(method):
         def refusing(path, *arguments, **keywords):
-            if path == Path("out/findings.csv") and arguments[:1] not in [(), ("rb",), ("r",)]:
+            if path == Path(file) and arguments[:1] not in [(), ("rb",), ("r",)]:
                 raise PermissionError(13, "The file is being used by another process")
             return method(path, *arguments, **keywords)
 
         return refusing
 
-    batch("mon/run1.h5")
-    with monkeypatch.context() as excel:
+    with pytest.MonkeyPatch.context() as excel:
         excel.setattr(Path, "open", as_windows_does(Path.open))
         excel.setattr(Path, "rename", as_windows_does(Path.rename))
+        yield
+
+
+def test_notches_that_a_spreadsheet_holds_open_cost_no_results(batch, model, caplog):
+    def compare(*files):
+        Path("truth.csv").write_text("recording,depth_mm\n" + "".join(f"{f},1.8\n" for f in files))
+        Truth("truth.csv", files).compare(inspect_files(files, "out", model=model), "out")
+        return Path("out/index.html").read_text(encoding="utf-8")
+
+    assert "Found 1 of 1" in compare("mon/run1.h5")
+    with open_in_excel("out/notches.csv"):
+        assert batch("tue/run1.h5")[1] == ("tue/run1.h5", "run1-2")
+        assert "notches.csv is open in another program" in caplog.text
+        assert "Found 1 of 1" not in Path("out/index.html").read_text(encoding="utf-8")
+        assert "Found 2 of 2" in compare("mon/run1.h5", "tue/run1.h5")
+    compare("mon/run1.h5", "tue/run1.h5")
+    assert len(rows(Path("out/notches.csv"))) == 2
+
+
+def test_a_table_that_a_spreadsheet_holds_open_costs_no_results(batch, caplog):
+    batch("mon/run1.h5")
+    with open_in_excel("out/findings.csv"):
         assert len(batch("tue/run1.h5")) == 1
-    assert "run1-2" in Path("out/index.html").read_text()
+    assert "run1-2" in Path("out/index.html").read_text(encoding="utf-8")
     assert "findings.csv is open in another program" in caplog.text
     assert len(batch("tue/run1.h5")) == 2
     assert not Path("out/earlier").exists()
@@ -81,7 +104,7 @@ def test_a_file_that_moved_or_is_named_another_way_keeps_its_report(batch):
     assert len(batch(Path("mon/run1.h5").absolute(), "tue/../mon/run1.h5")) == 1
     Path("mon").rename("archive")
     assert batch("archive/run1.h5") == [("archive/run1.h5", "run1")]
-    assert Path("out/run1/report.html").read_text() == "with my notes"
+    assert Path("out/run1/report.html").read_text(encoding="utf-8") == "with my notes"
 
 
 def test_other_settings_move_the_report_and_the_check_aside(batch):
@@ -117,7 +140,7 @@ def test_a_failed_run_leaves_the_earlier_report_as_the_only_row(batch, caplog):
     assert batch("mon/run1.h5", variable="typo") == [("mon/run1.h5", "run1")]
     for text in (
         caplog.text,
-        *(Path("out", n).read_text() for n in ("findings.csv", "index.html")),
+        *(Path("out", n).read_text(encoding="utf-8") for n in ("findings.csv", "index.html")),
     ):
         assert "earlier report in run1 stands" in text
     assert len(batch("tue/run1.h5")) == 2
@@ -131,7 +154,7 @@ def test_a_report_that_cannot_be_read_stays_listed(batch, caplog, text):
     Path("out/run1/findings.json").write_text(text)
     assert batch("tue/run1.h5") == [("run1", "run1"), ("tue/run1.h5", "run1-2")]
     assert rows(Path("out/findings.csv"))[0]["status"] == "unreadable"
-    assert "1 unreadable" in Path("out/index.html").read_text()
+    assert "1 unreadable" in Path("out/index.html").read_text(encoding="utf-8")
     assert "findings.json is damaged" in caplog.text
 
 
@@ -142,7 +165,7 @@ def test_a_row_keeps_the_date_of_its_inspection(batch):
     batch("mistyped.h5")
     for row in rows(Path("out/findings.csv")):
         assert before <= row["date"] <= date.today().isoformat()
-        assert row["date"] in Path("out/index.html").read_text()
+        assert row["date"] in Path("out/index.html").read_text(encoding="utf-8")
 
 
 def test_a_users_folder_of_the_same_name_is_left_alone(batch):
@@ -157,7 +180,9 @@ def test_a_folder_from_the_first_release_grows_too(batch):
     shutil.copy(Path(__file__).parents[1] / "formats/stored/findings.json", "out/old")
     Path("out/findings.csv").write_text("recording;status;id;kind;my notes")
     assert [folder for _, folder in batch("mon/run1.h5")] == ["old", "run1"]
-    assert "my notes" in next(Path("out").glob("earlier/*/findings.csv")).read_text()
+    assert "my notes" in next(Path("out").glob("earlier/*/findings.csv")).read_text(
+        encoding="utf-8"
+    )
 
 
 def test_a_clusters_workers_get_absolute_paths(batch, monkeypatch):

@@ -13,10 +13,10 @@ from eddyscope.inspection import inspect, load_inspection_model, write_report
 from eddyscope.inspection.building import _build
 from eddyscope.inspection.building._any_rig import drawn_specimen
 from eddyscope.inspection.building._plan import plan_for
-from eddyscope.inspection.model._frame import Frame
+from eddyscope.inspection.model._frame import CrackFrame
 from eddyscope.inspection.model._intervals import calibrated
 from eddyscope.inspection.model._profile import CIRCUMSTANCE_SIGNS, PROFILE_SHAPE
-from eddyscope.simulation._solves import read_solve
+from eddyscope.simulation._step_responses import read_solve
 from tests.inspection.small_rig import RIG
 
 
@@ -101,7 +101,7 @@ def test_a_mirror_image_gets_the_same_sizes(model, axis):
 
 @given(st.lists(st.floats(-50, 50), min_size=4, max_size=4).filter(lambda e: abs(e[0] - e[2]) > 1))
 def test_a_frame_keeps_the_ends_that_it_was_made_from(ends):
-    frame = Frame.between(ends := np.reshape(ends, (2, 2)))
+    frame = CrackFrame.between(ends := np.reshape(ends, (2, 2)))
     np.testing.assert_allclose(frame.ends, ends, atol=1e-9)
     np.testing.assert_allclose(frame.local(ends)[:, 0], 0, atol=1e-9)
 
@@ -115,7 +115,7 @@ def test_a_report_says_how_often_the_models_intervals_held(
         "branched": {"sized": 6, "depth_mm": {"coverage": coverage}},
         "buried": {"sized": 0, "depth_mm": {}},
     }
-    found = inspect(recording, replace(model, scores={"rough": {"families": families}}))
+    found = inspect(recording, replace(model, scores={"perturbed": {"families": families}}))
     assert found.model["depth_interval_test"] == {"held": held, "sized": 10}
     assert ("narrow_intervals" in [notice.code for notice in found.warnings]) == warned
     write_report(found, tmp_path)

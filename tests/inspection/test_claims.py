@@ -58,7 +58,7 @@ def test_more_noise_never_covers_a_smaller_crack_and_at_last_nothing(frames, mod
     found = [inspect(Recording(frames=frames + k * noise), model, **BARE) for k in (0, 0.4, 0.8, 5)]
     depths = [inspection.coverage.smallest_depth_mm for inspection in found[:3]]
     assert depths == sorted(set(depths))
-    assert (found[-1].result, found[-1].doubt.code) == ("inconclusive", "too_faint")
+    assert (found[-1].result, found[-1].limitation.code) == ("inconclusive", "too_faint")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_more_noise_never_covers_a_smaller_crack_and_at_last_nothing(frames, mod
 )
 def test_what_defeats_detection_is_inconclusive(frames, model, change, stated, code):
     found = inspect(Recording(frames=change(frames)), model, reject_depth_mm=2, **BARE | stated)
-    assert (found.result, found.doubt.code, found.decision) == ("inconclusive", code, "review")
+    assert (found.result, found.limitation.code, found.decision) == ("inconclusive", code, "review")
 
 
 def test_inconclusive_is_said_everywhere(run, frames, tmp_path):

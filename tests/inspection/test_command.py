@@ -5,6 +5,7 @@ import math
 import os
 import re
 import shutil
+import sys
 from dataclasses import replace
 
 import h5py
@@ -21,7 +22,7 @@ from eddyscope.simulation import record
 
 
 def findings(folder):
-    return json.loads((folder / "findings.json").read_text())
+    return json.loads((folder / "findings.json").read_text(encoding="utf-8"))
 
 
 def rows(path):
@@ -47,7 +48,7 @@ def test_the_report_is_whole_in_itself(run, file, tmp_path):
     folder = tmp_path / "out" / "run"
     released = "format_version", "inputs", "model", "assumed", "warnings", "indications"
     assert {*released, "fingerprint", "result", "coverage", "decision"} < set(findings(folder))
-    page = (folder / "report.html").read_text()
+    page = (folder / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert all(link.startswith(("data:", "#")) for link in links)
     assert f"{findings(folder)['indications'][0]['depth_mm']:.2f}" in page
@@ -131,7 +132,7 @@ def test_a_worker_gives_what_one_process_does_and_its_crash_costs_one_file(
     crashed, clear, cracked = rows(tmp_path / "out" / "findings.csv")
     assert (crashed["status"], clear["id"]) == ("error", "")
     assert float(cracked["depth_mm"]) == pytest.approx(usual.depth_mm, abs=0.011)
-    index = (tmp_path / "out" / "index.html").read_text()
+    index = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
     assert index.index("fatal.h5") < index.index("run.h5") < index.index("a sound one")
 
 
@@ -139,7 +140,7 @@ def test_someone_elses_table_is_not_replaced(run, file, tmp_path):
     (tmp_path / "findings.csv").write_text("my,own\n")
     status, _, err = run("inspect", file, "--out", tmp_path)
     assert (status, "would be replaced" in err) == (2, True)
-    assert (tmp_path / "findings.csv").read_text() == "my,own\n"
+    assert (tmp_path / "findings.csv").read_text(encoding="utf-8") == "my,own\n"
 
 
 def test_a_combined_place_takes_the_rigs_frequencies_in_turn_and_leaves_out_a_poor_recording(
@@ -158,14 +159,17 @@ def test_a_combined_place_takes_the_rigs_frequencies_in_turn_and_leaves_out_a_po
     assert found["depth_interval_mm"][0] < 1.8 < found["depth_interval_mm"][1]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it allows no such name")
 def test_a_files_name_stays_text(run, file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     file.rename(name := "=1+1 <b>#ü.h5")
     assert run("inspect", name, "--out", "out").status == 0
     assert rows(tmp_path / "out" / "findings.csv")[0]["recording"] == f"'{name}"
-    index = (tmp_path / "out" / "index.html").read_text()
+    index = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
     assert "%3Cb%3E%23%C3%BC/report.html" in index
-    assert "<b>#" not in index + (tmp_path / "out" / name[:-3] / "report.html").read_text()
+    assert "<b>#" not in index + (tmp_path / "out" / name[:-3] / "report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_a_rig_that_contradicts_the_file_is_reported_everywhere(run, file, tmp_path):

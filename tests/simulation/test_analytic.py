@@ -15,12 +15,12 @@ from netgen import occ
 
 from eddyscope.core import Coil, Crack, Excitation, Material, Scene, Specimen
 from eddyscope.simulation._coil_field import Filaments
-from eddyscope.simulation._surface import SurfaceSolution
-from eddyscope.simulation._volume import VolumeSolution
 from eddyscope.simulation.electromagnetics._impedance import Impedance
 from eddyscope.simulation.electromagnetics._wedge import half_thickness
 from eddyscope.simulation.geometry._faces import Faces
 from eddyscope.simulation.geometry._mesh import SKIN, ElementSizes, mesh_scene, mesh_solids
+from eddyscope.simulation.solvers._surface import SurfaceSolution
+from eddyscope.simulation.solvers._volume import VolumeSolution
 from eddyscope.simulation.thermal._heat import Conduction, source_depth_deficit
 from validation.physics.uniform import Uniform
 

@@ -7,6 +7,7 @@ import sys
 import time
 
 import numpy as np
+import psutil
 import pytest
 import pyvista
 from distributed import LocalCluster
@@ -58,6 +59,7 @@ def test_a_dataset_holds_the_studys_specimens(run, study_file, undisturbed):
     assert json.loads(run("info", undisturbed, "--json").out)["specimens"] == 4
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
 def test_killed_at_random_moments_it_ends_with_the_same_dataset(
     run, study_file, undisturbed, tmp_path
 ):
@@ -94,7 +96,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_dataset(study_file, undist
             if (stage, done) == ("Simulating", 1):
                 busy = next(w for w in cluster.scheduler.workers.values() if w.processing)
                 lost.append(busy.address)
-                os.kill(busy.pid, signal.SIGKILL)
+                psutil.Process(busy.pid).kill()
 
         address = cluster.scheduler_address
         result = generate(Study.load(study_file), tmp_path, scheduler=address, progress=progress)

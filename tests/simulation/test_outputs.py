@@ -140,7 +140,7 @@ def test_written_files_open_in_vtk_and_as_recordings(inclined, tmp_path):
     np.testing.assert_array_equal(
         source.values["heat_source"], inclined.responses[0].source.ravel()
     )
-    summary = json.loads((tmp_path / "simulation.json").read_text())
+    summary = json.loads((tmp_path / "simulation.json").read_text(encoding="utf-8"))
     assert summary["results"][0]["flux_density_t"] > 2
     assert summary["cracks"][0]["slant_length_mm"] == pytest.approx(1.8 / np.sin(np.radians(35)))
 

@@ -8,13 +8,13 @@ from eddyscope.core import InputError, Scene
 from eddyscope.simulation import simulate
 from eddyscope.simulation._limits import limits
 from eddyscope.simulation._quantities import ConvergenceError, Discretisation
-from eddyscope.simulation._surface import element_sizes, solve_surface
 from eddyscope.simulation.electromagnetics import _anderson
 from eddyscope.simulation.electromagnetics._contacts import loops_of
 from eddyscope.simulation.geometry._faces import Faces
 from eddyscope.simulation.geometry._mesh import SKIN, ElementSizes, mesh_scene
 from eddyscope.simulation.geometry._resolution import with_cuttable_cracks
 from eddyscope.simulation.imaging._view import View
+from eddyscope.simulation.solvers._surface import element_sizes, solve_surface
 from eddyscope.simulation.thermal._gaps import across_gaps
 
 DRAFT = Discretisation("draft")

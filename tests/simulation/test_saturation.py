@@ -6,10 +6,10 @@ import pytest
 from eddyscope.core import Camera, Crack, Excitation, InputError, Scene, Specimen
 from eddyscope.simulation._limits import check_solvable, limits
 from eddyscope.simulation._quantities import ConvergenceError, Discretisation
-from eddyscope.simulation._section import SectionSolution
 from eddyscope.simulation.electromagnetics import _harmonics
 from eddyscope.simulation.electromagnetics._skin import surface_impedance
 from eddyscope.simulation.geometry._endless import slots_of
+from eddyscope.simulation.solvers._section import SectionSolution
 from validation.check import worst
 from validation.physics import saturation
 
@@ -146,6 +146,6 @@ def test_a_widened_slot_heats_as_the_tight_crack_does(monkeypatch, shares):
     scene = strip(UPRIGHT | {"dip_deg": 60, "width_mm": 0.002})
     widened = rise(scene, shares)
     monkeypatch.setattr(
-        "eddyscope.simulation._section.with_cuttable_cracks", lambda scene, _: scene
+        "eddyscope.simulation.solvers._section.with_cuttable_cracks", lambda scene, _: scene
     )
     assert worst(widened, rise(scene, shares)) < 0.005

@@ -6,10 +6,10 @@ import pytest
 from eddyscope.core import Scene, Study
 from eddyscope.simulation._limits import limits
 from eddyscope.simulation._quantities import Discretisation
-from eddyscope.simulation._surface import element_sizes, solve_surface
 from eddyscope.simulation.geometry._mesh import ElementSizes, stretched
 from eddyscope.simulation.geometry._resolution import with_cuttable_cracks
 from eddyscope.simulation.imaging._view import View
+from eddyscope.simulation.solvers._surface import element_sizes, solve_surface
 
 
 def scaled(s):

@@ -8,12 +8,6 @@ from eddyscope.core import Camera, Coil, Crack, Excitation, Scene
 from eddyscope.core.scenes._simulation import Voxels
 from eddyscope.simulation._coil_field import Filaments
 from eddyscope.simulation._quantities import Discretisation, Packets
-from eddyscope.simulation._surface import (
-    MirroredSolution,
-    SurfaceSolution,
-    element_sizes,
-    solve_surface,
-)
 from eddyscope.simulation.geometry import _mesh
 from eddyscope.simulation.geometry._faces import COORDINATES, Faces
 from eddyscope.simulation.geometry._locate import locate
@@ -21,6 +15,12 @@ from eddyscope.simulation.geometry._mirror import is_symmetric
 from eddyscope.simulation.geometry._resolution import size_on_cracks, with_cuttable_cracks
 from eddyscope.simulation.imaging._points import AveragingGrid
 from eddyscope.simulation.imaging._view import View, watts_per_voxel
+from eddyscope.simulation.solvers._surface import (
+    MirroredSolution,
+    SurfaceSolution,
+    element_sizes,
+    solve_surface,
+)
 from validation.check import rms
 from validation.physics import uniform
 

@@ -55,7 +55,7 @@ def test_a_run_that_the_first_release_began_keeps_its_network_and_its_recipe(tmp
     arguments = trained(tmp_path, {"width": 8, "heads": 1, "slices": 2}, steps=3)
     assert (arguments["latent"], arguments["coordinates"]) == (0, "gram_schmidt")
     recipe = {"optimiser": "adamw", "learning_rate": 2e-3, "decay": "cosine", "steps": 3}
-    marker = json.loads((tmp_path / "model" / "training.json").read_text())
+    marker = json.loads((tmp_path / "model" / "training.json").read_text(encoding="utf-8"))
     assert marker["training"].items() >= recipe.items()
 
 

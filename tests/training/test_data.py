@@ -167,7 +167,7 @@ def test_a_structured_mesh_that_differs_by_sample_trains_with_the_gradient_loss(
     data = "path = 'pipes.npz'\npoints = 'xy'\ninputs = []\ntargets = 'speed'\nquery_count = 5"
     training = "epochs = 2\nbatch_size = 5\ngradient_weight = 0.1\ndecay = 'one_cycle'"
     trained(run, configure(tmp_path, data, training=training, name="transolver"))
-    description = json.loads((tmp_path / "model" / "model.json").read_text())
+    description = json.loads((tmp_path / "model" / "model.json").read_text(encoding="utf-8"))
     assert (
         description["networks"]["transolver"]["grid_axes"],
         description["training"]["steps"],
@@ -185,7 +185,11 @@ def test_the_graetz_example_reports_the_linear_baseline_and_predicts_on_the_mesh
     run, public_data, examples, tmp_path
 ):
     data = public_data / "smithers" / "graetz"
-    text = (examples / "graetz.toml").read_text().replace('"graetz"', json.dumps(str(data)))
+    text = (
+        (examples / "graetz.toml")
+        .read_text(encoding="utf-8")
+        .replace('"graetz"', json.dumps(str(data)))
+    )
     (tmp_path / "graetz.toml").write_text(text.replace("steps = 1000", "steps = 1"))
     config = TrainingConfig.load(tmp_path / "graetz.toml")
     quick = {
@@ -292,7 +296,7 @@ def test_statistics_taken_in_blocks_hold_for_a_small_change_on_a_large_mean(seed
 )
 def test_a_mistake_is_named_before_anything_is_written(run, parts, tmp_path, change, words):
     config = configure(tmp_path, PAIRS)
-    config.write_text(config.read_text().replace(*change))
+    config.write_text(config.read_text(encoding="utf-8").replace(*change))
     status, _, err = run("train", config, "--out", tmp_path / "model")
     assert (status, words in err, (tmp_path / "model").exists()) == (2, True, False), err
 

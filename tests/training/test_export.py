@@ -68,7 +68,7 @@ print(torch.export.load({str(tmp_path / "m.pt2")!r}).module()(*inputs).tolist())
 assert "eddyscope" not in sys.modules
 """
     answer = subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE)
-    stored = json.loads((STORED / "case.json").read_text())["prediction"]
+    stored = json.loads((STORED / "case.json").read_text(encoding="utf-8"))["prediction"]
     np.testing.assert_allclose(json.loads(answer.stdout), stored, atol=1e-4, rtol=1e-4)
 
 

@@ -188,7 +188,7 @@ def test_own_data_and_an_own_model_make_one_table(run):
     assert all(
         f"| {row}" in result.out for row in ("*linear*", "`hgsolver`", "`flare`", f"`{OWN}`")
     )
-    results = json.loads(Path("t/results.json").read_text())["results"]
+    results = json.loads(Path("t/results.json").read_text(encoding="utf-8"))["results"]
     assert [row["weight_count"] for row in results if row["model"] == OWN] == [4 * 5 + 9]
 
 

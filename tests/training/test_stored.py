@@ -42,7 +42,7 @@ def test_a_checkpoint_of_format_version_1_goes_on_as_though_it_had_not_stopped(t
 
 
 def test_a_model_of_format_version_1_predicts_as_it_did():
-    case = json.loads((STORED / "case.json").read_text())
+    case = json.loads((STORED / "case.json").read_text(encoding="utf-8"))
     tensors = {name: torch.tensor(values, dtype=torch.float64) for name, values in case.items()}
     expected = tensors.pop("prediction")
     torch.testing.assert_close(load_model(STORED)(**tensors), expected, atol=1e-5, rtol=1e-5)

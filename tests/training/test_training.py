@@ -104,7 +104,7 @@ def test_a_small_change_on_a_large_mean_is_learned_in_physical_units(tmp_path, l
     config = configure(
         tmp_path, "path = 'train.npz'\ninputs = 'load'\ntargets = 'kelvin'", steps=100
     )
-    config.write_text(config.read_text() + f"loss = '{loss}'")
+    config.write_text(config.read_text(encoding="utf-8") + f"loss = '{loss}'")
     train(TrainingConfig.load(config), tmp_path / "model")
     errors = evaluate(load_model(tmp_path / "model"), tmp_path / "test.npz")["errors"]
     assert errors["model"]["rmse"] < errors["constant"]["rmse"] / 2

@@ -65,5 +65,5 @@ def test_an_imported_checkpoint_predicts_in_the_units_of_its_data(public_data, t
 
 
 def other(config):
-    config.write_text(config.read_text().replace("inputs=[]", "inputs='u'"))
+    config.write_text(config.read_text(encoding="utf-8").replace("inputs=[]", "inputs='u'"))
     return config

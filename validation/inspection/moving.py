@@ -21,7 +21,7 @@ from eddyscope.core.bench._grades import GRADES
 from eddyscope.inspection.building._augmentation import log_uniform
 from eddyscope.jobs._isolation import call_pooled
 from eddyscope.simulation._simulate import on_any_mesh
-from eddyscope.simulation._solves import sampled
+from eddyscope.simulation._step_responses import sampled
 from eddyscope.simulation._steps import StepRequest, solve_steps
 from eddyscope.simulation.electromagnetics._skin import (
     field_per_ampere,

@@ -108,7 +108,7 @@ _idle: dict[TimedCase, int] = {}
 
 
 def _memory(name: str) -> int:
-    found = re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())
+    found = re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text(encoding="utf-8"))
     assert found is not None
     return 1024 * int(found[1])
 

@@ -9,9 +9,9 @@ from eddyscope.core.cracks._families import FAMILIES
 from eddyscope.simulation import simulate
 from eddyscope.simulation._coil_field import Filaments
 from eddyscope.simulation._quantities import Discretisation
-from eddyscope.simulation._surface import SurfaceSolution, solve_surface
 from eddyscope.simulation.geometry._mesh import ElementSizes, mesh_scene
 from eddyscope.simulation.imaging._view import View
+from eddyscope.simulation.solvers._surface import SurfaceSolution, solve_surface
 from validation.check import Check, Row, panels, rms
 
 _TIMES = np.array([0.02, 0.1, 0.6])

@@ -10,10 +10,10 @@ from eddyscope.core import Material, Scene, Specimen
 from eddyscope.core._settings import MM
 from eddyscope.core.cracks._limb import AIR_W_MK
 from eddyscope.simulation._quantities import Array
-from eddyscope.simulation._surface import SurfaceSolution
-from eddyscope.simulation._volume import VolumeSolution, volume_sizes
 from eddyscope.simulation.geometry._mesh import ElementSizes
 from eddyscope.simulation.geometry._resolution import with_cuttable_cracks
+from eddyscope.simulation.solvers._surface import SurfaceSolution
+from eddyscope.simulation.solvers._volume import VolumeSolution, volume_sizes
 from validation.check import Check, Row, panels, rms, worst
 from validation.physics import uniform
 

@@ -11,8 +11,8 @@ from eddyscope.core._settings import MM
 from eddyscope.core.bench._magnetisation import MU_0
 from eddyscope.core.bench._material import MATERIALS
 from eddyscope.simulation._quantities import Array, Discretisation
-from eddyscope.simulation._surface import solve_surface
-from eddyscope.simulation._volume import solve_volume
+from eddyscope.simulation.solvers._surface import solve_surface
+from eddyscope.simulation.solvers._volume import solve_volume
 from validation.check import Check, Row, panels
 
 _RADIUS, _HEIGHT, _CURRENT = 15 * MM, 8 * MM, 1000.0

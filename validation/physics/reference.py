@@ -12,8 +12,8 @@ from eddyscope.core._settings import MM
 from eddyscope.core.bench._rig import ALETHEIA_KHZ
 from eddyscope.simulation._limits import limits
 from eddyscope.simulation._quantities import Array, Discretisation
-from eddyscope.simulation._surface import SurfaceSolution, solve_surface
 from eddyscope.simulation.geometry._mesh import ElementSizes
+from eddyscope.simulation.solvers._surface import SurfaceSolution, solve_surface
 from validation.check import Check, Row, panels, rms, table, worst
 from validation.physics import uniform
 

@@ -10,10 +10,10 @@ from eddyscope.core import Excitation, Material, Scene
 from eddyscope.core._settings import MM
 from eddyscope.core.bench._magnetisation import CARBON_STEEL
 from eddyscope.simulation._quantities import Discretisation
-from eddyscope.simulation._section import SectionSolution
-from eddyscope.simulation._surface import SurfaceSolution
 from eddyscope.simulation.geometry._mesh import STRETCH, ElementSizes
 from eddyscope.simulation.imaging._solution import Solution
+from eddyscope.simulation.solvers._section import SectionSolution
+from eddyscope.simulation.solvers._surface import SurfaceSolution
 from validation.check import Check, Row, panels, rms, worst
 from validation.physics import uniform
 

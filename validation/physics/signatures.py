@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from eddyscope.core import Camera, Crack, Excitation, Material, Sampling, Scene, Specimen
 from eddyscope.core._settings import MM
 from eddyscope.simulation._quantities import Array, Discretisation
-from eddyscope.simulation._surface import SurfaceSolution, element_sizes
 from eddyscope.simulation.geometry._mesh import ElementSizes
 from eddyscope.simulation.geometry._resolution import size_on_cracks, with_cuttable_cracks
 from eddyscope.simulation.imaging._solution import Solution
 from eddyscope.simulation.imaging._view import View
+from eddyscope.simulation.solvers._surface import SurfaceSolution, element_sizes
 from validation.check import Check, Claim, panels
 from validation.physics import uniform
 from validation.physics.uniform import Uniform, section

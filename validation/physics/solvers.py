@@ -8,10 +8,10 @@ import numpy as np
 from eddyscope.core._settings import MM
 from eddyscope.core.cracks._families import FAMILIES, FamilyName
 from eddyscope.simulation._limits import limits
-from eddyscope.simulation._surface import SurfaceSolution
-from eddyscope.simulation._volume import VolumeSolution, volume_sizes
 from eddyscope.simulation.geometry._mesh import STRETCH, ElementSizes
 from eddyscope.simulation.imaging._solution import Solution
+from eddyscope.simulation.solvers._surface import SurfaceSolution
+from eddyscope.simulation.solvers._volume import VolumeSolution, volume_sizes
 from validation.check import Check, Row, panels, rms, worst
 from validation.physics import uniform
 

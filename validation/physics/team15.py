@@ -25,9 +25,9 @@ from eddyscope.core import Material
 from eddyscope.core._settings import MM
 from eddyscope.core.bench._magnetisation import MU_0
 from eddyscope.simulation._quantities import Array
-from eddyscope.simulation._volume import EddyCurrents
 from eddyscope.simulation.geometry._faces import COORDINATES
 from eddyscope.simulation.geometry._mesh import ONE_THREAD
+from eddyscope.simulation.solvers._volume import EddyCurrents
 from validation.check import Check, Row, panels, table
 
 _PLATE = Material(conductivity_s_m=3.06e7, relative_permeability=1)

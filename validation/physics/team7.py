@@ -15,8 +15,8 @@ from eddyscope.core._settings import MM
 from eddyscope.core.bench._magnetisation import MU_0
 from eddyscope.simulation._coil_field import Filaments
 from eddyscope.simulation._quantities import Array
-from eddyscope.simulation._volume import EddyCurrents
 from eddyscope.simulation.geometry._mesh import ElementSizes, mesh_solids
+from eddyscope.simulation.solvers._volume import EddyCurrents
 from validation.check import Check, Row, panels, table
 
 _AMPERE_TURNS = 2742

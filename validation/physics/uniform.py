@@ -13,11 +13,11 @@ from netgen.meshing import NgException
 from eddyscope.core import Camera, Crack, Excitation, Material, Scene, Specimen
 from eddyscope.core.bench._magnetisation import MU_0
 from eddyscope.simulation._quantities import Array, Discretisation
-from eddyscope.simulation._section import SectionSolution
 from eddyscope.simulation._simulate import RETRY_FACTORS
 from eddyscope.simulation.geometry._mesh import ElementSizes, mesh_solids, view_refinement
 from eddyscope.simulation.imaging._solution import Solution
 from eddyscope.simulation.imaging._view import View
+from eddyscope.simulation.solvers._section import SectionSolution
 
 SOUND_LOSS = 1e5  # W/m²
 _PIXEL_MM = 2 / 3

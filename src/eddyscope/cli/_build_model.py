@@ -49,9 +49,10 @@ def build_model(
     if as_json:
         print_json(scores)
         return
-    test = scores["rough"]
+    test = scores["perturbed"]
     print(
-        f"On {test['recordings']} rough simulated recordings ({test['false_calls']} false calls):"
+        f"On {test['recordings']} perturbed simulated recordings "
+        f"({test['false_calls']} false calls):"
     )
     rows = [
         (

@@ -4,7 +4,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._field import Cells, Field, Sample
 from eddyscope.core.bench._camera import Camera
 from eddyscope.core.bench._coil import Coil
-from eddyscope.core.bench._known import Known, Particulars
+from eddyscope.core.bench._known import InspectionSettings, Particulars
 from eddyscope.core.bench._landmarks import Landmark
 from eddyscope.core.bench._magnetisation import BHCurve
 from eddyscope.core.bench._material import Material
@@ -34,7 +34,7 @@ __all__ = [
     "Field",
     "HeadChecks",
     "InputError",
-    "Known",
+    "InspectionSettings",
     "Landmark",
     "Material",
     "Notice",

@@ -133,9 +133,9 @@ def decision_on(
     suspects: Sequence[Indication],
     tally: Tally,
     coverage: Coverage,
-    doubt: Notice | None,
+    limitation: Notice | None,
 ) -> tuple[str, str]:
-    """With its reason. `doubt` is why cracks may have been missed anywhere."""
+    """With its reason. `limitation` is why cracks may have been missed anywhere."""
     said = f"the limit of {limit:g} mm"
 
     def named(found: Sequence[Indication], one: str, many: str) -> str:
@@ -157,7 +157,7 @@ def decision_on(
         reasons.append("A suspect shows, which stays under the threshold.")
     reasons += [coverage.gaps_in_words] * bool(coverage.gaps_mm)
     share = math.floor(100 * tally.share(limit)) / 100
-    if doubt is not None:
+    if limitation is not None:
         reasons.append("The recording cannot rule cracks out.")
     elif share < _LEAST_TO_ACCEPT:
         reasons.append(

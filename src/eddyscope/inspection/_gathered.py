@@ -1,4 +1,4 @@
-"""What is kept of an examination, once its frames are let go."""
+"""Refines the cracks of an examination if asked, and keeps what outlasts its frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from eddyscope.inspection.detection._survey import CrackSurvey
 from eddyscope.inspection.model._model import InspectionModel
 from eddyscope.inspection.preprocessing._prepare import Prepared
 from eddyscope.inspection.preprocessing._settle import Settled
-from eddyscope.inspection.sizing._judge import Judged, with_sizes
+from eddyscope.inspection.sizing._judge import JudgedCrack, with_sizes
 from eddyscope.inspection.sizing._sections import sources_of
 
 
@@ -43,7 +43,7 @@ class Gathered:
     tally: Tally
     hidden: float  # the share of the area in which no heating shows
     directions: list[float | None]  # of the current, in each recording that can rule cracks out
-    doubt: Notice | None  # why none can
+    limitation: Notice | None  # why none can
     inputs: list[dict[str, Any]]
     warnings: list[Notice]
     source: Field | None
@@ -60,7 +60,7 @@ def found_in(
     drawn = cracks[:MOST_DETAILS]
     sections, source = sources_of(drawn, place.settled[0].recording.in_counts)
 
-    def detail(judged: Judged, number: int | None = None) -> Detail:
+    def detail(judged: JudgedCrack, number: int | None = None) -> Detail:
         shown = [judged.seen is seen or judged.seen is seen.fine for seen in place.surveys]
         curves = curves_of(judged.seen, judged.patch, place.prepared[int(np.argmax(shown))])
         return Detail(curves, sections.get(number), fits.get(number))
@@ -77,8 +77,8 @@ def found_in(
 
 
 def _refined(
-    judged: Sequence[Judged],
-) -> tuple[list[Judged], dict[int | None, FittedProfiles], list[Notice]]:
+    judged: Sequence[JudgedCrack],
+) -> tuple[list[JudgedCrack], dict[int | None, FittedProfiles], list[Notice]]:
     from eddyscope.inspection.sizing._refine import refined
 
     results, fits, notices = list(judged), dict[int | None, FittedProfiles](), []

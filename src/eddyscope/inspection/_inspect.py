@@ -51,7 +51,7 @@ def inspect(
         raise InputError("There is nothing to inspect.\nName at least one recording.")
     settled = settle(recordings, rig, options, built_for=model.built_for)
     particulars, known = particulars_of(options, rig), settled[0].known
-    gathered = _gathered(model, settled, refine)
+    gathered = _detect_and_size(model, settled, refine)
     scanned = gathered.along is not None
 
     found = [
@@ -66,7 +66,7 @@ def inspect(
     decision = reason = None
     if limit := known.reject_depth_mm:
         decision, reason = decision_on(
-            limit, indications, suspects, gathered.tally, coverage, gathered.doubt
+            limit, indications, suspects, gathered.tally, coverage, gathered.limitation
         )
     sized = any(indication.depth_mm for indication in indications)
     return Inspection(
@@ -77,7 +77,7 @@ def inspect(
         indications=indications,
         suspects=suspects,
         coverage=coverage,
-        doubt=gathered.doubt or shortfall(coverage, gathered.hidden),
+        limitation=gathered.limitation or shortfall(coverage, gathered.hidden),
         reject_depth_mm=limit,
         decision=decision,
         decision_message=reason,
@@ -101,7 +101,7 @@ def inspect_place(
     return inspect(recordings, model, rig=rig, refine=refine, **options)
 
 
-def _gathered(model: InspectionModel, settled: Sequence[Settled], refine: bool) -> Gathered:
+def _detect_and_size(model: InspectionModel, settled: Sequence[Settled], refine: bool) -> Gathered:
     for entry in settled:
         motion = motion_of(entry.recording, entry.excluded)
         if motion is None and entry.known.speed_mm_s is None:

@@ -18,7 +18,7 @@ from eddyscope.inspection._findings import (
 class Inspection:
     """The findings on one place, or on one scan.
 
-    `doubt` is why the recording cannot show the part clear. `decision` is None without a
+    `limitation` is why the recording cannot show the part clear. `decision` is None without a
     `reject_depth_mm`, and `source` unless a lone crack is sized in a still recording.
     """
 
@@ -29,7 +29,7 @@ class Inspection:
     indications: list[Indication]
     suspects: list[Indication]
     coverage: Coverage
-    doubt: Notice | None
+    limitation: Notice | None
     reject_depth_mm: float | None
     decision: str | None
     decision_message: str | None
@@ -40,12 +40,12 @@ class Inspection:
 
     def findings(self) -> dict[str, Any]:
         """The content of `findings.json`."""
-        doubt = None if self.indications else self.doubt
+        limitation = None if self.indications else self.limitation
         return {
             "format_version": FORMAT_VERSION,
             "result": self.result,
-            "inconclusive": doubt and doubt.code,
-            "inconclusive_message": doubt and doubt.message,
+            "inconclusive": limitation and limitation.code,
+            "inconclusive_message": limitation and limitation.message,
             "coverage": asdict(self.coverage) | {"message": self.coverage.message},
             "reject_depth_mm": self.reject_depth_mm,
             "decision": self.decision,
@@ -66,7 +66,7 @@ class Inspection:
 
     @property
     def result(self) -> str:
-        return "indications" if self.indications else "inconclusive" if self.doubt else "clear"
+        return "indications" if self.indications else "inconclusive" if self.limitation else "clear"
 
     @property
     def verdict(self) -> str:

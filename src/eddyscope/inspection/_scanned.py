@@ -14,11 +14,11 @@ from eddyscope.inspection._claims import Along, Tally
 from eddyscope.inspection._examine import examined, usual_diffusivity
 from eddyscope.inspection._findings import Indication
 from eddyscope.inspection._gathered import Found, Gathered, described, found_in, warnings_of
+from eddyscope.inspection._stitching import Stitching
 from eddyscope.inspection.detection._crack_rows import FEWEST_IN_A_ROW, UNEVEN
 from eddyscope.inspection.model._model import InspectionModel
 from eddyscope.inspection.preprocessing._course import Mask
 from eddyscope.inspection.preprocessing._settle import Settled
-from eddyscope.inspection.report._stitching import Stitching
 from eddyscope.inspection.scanning._motion import Motion
 from eddyscope.inspection.scanning._passage import passage_of
 from eddyscope.inspection.scanning._stretches import Scan, Stretch
@@ -73,7 +73,7 @@ def inspect_scan(
         tally=tally,
         hidden=float(np.mean(hidden)),
         directions=[direction],
-        doubt=reasons[0] if all(reasons) else None,
+        limitation=reasons[0] if all(reasons) else None,
         inputs=[entry],
         warnings=[*warnings.values(), *passage.notices, *scan.notices],
         source=None,

@@ -35,7 +35,7 @@ def inspect_still(model: InspectionModel, settled: Sequence[Settled], *, refine:
         tally=tally,
         hidden=max(float(s.contrast.hidden[resampled.wanted].mean()) for s in place.surveys),
         directions=claimed if tally.is_enough else directions,
-        doubt=None if valid else place.inconclusive[0],
+        limitation=None if valid else place.inconclusive[0],
         inputs=[
             described(model, *parts)
             for parts in zip(settled, place.prepared, place.surveys, strict=True)

@@ -12,7 +12,7 @@ from eddyscope.inspection.detection._survey import CrackSurvey
 from eddyscope.inspection.model._model import InspectionModel
 from eddyscope.inspection.preprocessing._course import grown
 from eddyscope.inspection.preprocessing._prepare import Prepared
-from eddyscope.inspection.sizing._judge import Judged
+from eddyscope.inspection.sizing._judge import JudgedCrack
 
 _RAISED = 2.0  # times the usual threshold
 # Without a warning: shares of the frame, and an area that could hold a small crack, in squares of
@@ -80,7 +80,7 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else f"{share:.1%}"
 
 
-def of_the_steel(judged: Sequence[Judged]) -> Iterator[Notice]:
+def of_the_steel(judged: Sequence[JudgedCrack]) -> Iterator[Notice]:
     readings = [crack.reading for crack in judged if crack.reading]
     if any(r.belies(r.knowledge(facts)) for r in readings for facts in r.resampled.accounts):
         yield Notice(
@@ -92,7 +92,7 @@ def of_the_steel(judged: Sequence[Judged]) -> Iterator[Notice]:
 
 
 def of_what_one_misses(
-    surveys: Sequence[CrackSurvey], cracks: Sequence[Judged]
+    surveys: Sequence[CrackSurvey], cracks: Sequence[JudgedCrack]
 ) -> Iterator[Notice]:
     """Only another direction of the coil explains why a recording misses a plain crack."""
     for crack, seen in product(cracks, surveys):
@@ -115,7 +115,7 @@ def of_what_one_misses(
 
 def track_record(model: InspectionModel) -> dict[str, Any]:
     """What it was trained on, and how it did on perturbed recordings of test specimens."""
-    perturbed = (model.sized_by or model).scores.get("rough", {})
+    perturbed = (model.sized_by or model).scores.get("perturbed", {})
     held, sized = _depths_held(model)
     return {
         "validated_on": "simulated data",
@@ -140,7 +140,7 @@ def of_the_model(model: InspectionModel) -> Iterator[Notice]:
 
 def _depths_held(model: InspectionModel) -> tuple[int, int]:
     """How many intervals held the true depth, and of how many."""
-    families = (model.sized_by or model).scores.get("rough", {}).get("families", {}).values()
+    families = (model.sized_by or model).scores.get("perturbed", {}).get("families", {}).values()
     tested = [
         (family["sized"], family["depth_mm"]["coverage"]) for family in families if family["sized"]
     ]

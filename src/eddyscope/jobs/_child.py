@@ -29,7 +29,7 @@ class Reply(NamedTuple):
     warnings: list[tuple[str, str]]  # each with its logger's name
 
 
-def in_words(error: BaseException) -> str:
+def error_line(error: BaseException) -> str:
     """The last line of its traceback, or the first of those that its message takes."""
     return traceback.format_exception_only(error)[0].strip().splitlines()[0]
 
@@ -78,7 +78,7 @@ def _answer(request: CallRequest) -> Reply:
     except InputError as error:
         result = error
     except Exception as error:
-        fault = in_words(error)
+        fault = error_line(error)
     return Reply(
         result, fault, [(record.name, record.getMessage()) for record in log_records.buffer]
     )

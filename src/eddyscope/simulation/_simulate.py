@@ -27,9 +27,9 @@ class Solver:
 
 
 SOLVERS = {
-    "surface": Solver("eddyscope.simulation._surface:solve_surface", (10, 0.5)),
-    "section": Solver("eddyscope.simulation._section:solve_section", (8, 3)),
-    "volume": Solver("eddyscope.simulation._volume:solve_volume", (30, 200)),
+    "surface": Solver("eddyscope.simulation.solvers._surface:solve_surface", (10, 0.5)),
+    "section": Solver("eddyscope.simulation.solvers._section:solve_section", (8, 3)),
+    "volume": Solver("eddyscope.simulation.solvers._volume:solve_volume", (30, 200)),
 }
 _QUALITY_COST = {"draft": 0.6, "standard": 1, "fine": 6}
 

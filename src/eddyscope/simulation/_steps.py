@@ -69,9 +69,9 @@ def _solution(request: StepRequest, discretisation: Discretisation) -> Solution:
     scene = request.scene
     if not request.coils:
         return pkgutil.resolve_name(SOLVERS[request.solver].function)(scene, discretisation)
-    from eddyscope.simulation._surface import SurfaceSolution
     from eddyscope.simulation.geometry._mesh import ElementSizes, mesh_scene
     from eddyscope.simulation.geometry._resolution import with_cuttable_cracks
+    from eddyscope.simulation.solvers._surface import SurfaceSolution
 
     sizes = ElementSizes(top=8, side=25)
     if request.quality == "draft":

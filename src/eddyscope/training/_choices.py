@@ -13,7 +13,7 @@ from eddyscope.training.model._describe import grid_axes
 
 Choices = dict[str, dict[str, Any]]  # for the tables `model` and `training`
 
-RECIPE = "optimiser", "learning_rate", "decay"
+RECIPE_KEYS = "optimiser", "learning_rate", "decay"
 
 _SIZES = {"heads": 4, "slices": 16, "anchor_count": 64, "layers": 4}
 _SIZES |= {"encoder_layers": 2, "decoder_layers": 2}
@@ -39,7 +39,7 @@ def scaled_to_budget(budget: float, width: int, rate: float, heads: int) -> tupl
 
 def choices(config: TrainingConfig, data: Survey, count: int, device: torch.device) -> Choices:
     """For `count` training samples."""
-    recipe, stated = Training().model_dump(include=set(RECIPE)), config.model.arguments
+    recipe, stated = Training().model_dump(include=set(RECIPE_KEYS)), config.model.arguments
     if _comes_made(config.model):
         return {"model": {}, "training": recipe}
     model: dict[str, Any] = dict(_SIZES)

@@ -11,7 +11,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._folders import owning
 from eddyscope.core._ownership import publishing
 from eddyscope.core._versioned import read_json, write_json
-from eddyscope.training._choices import RECIPE, Choices
+from eddyscope.training._choices import RECIPE_KEYS, Choices
 from eddyscope.training._config import TrainingConfig
 from eddyscope.training.data._survey import Survey
 from eddyscope.training.loop._fit import DivergedError
@@ -35,7 +35,7 @@ def chosen_before(folder: Path) -> Choices | None:
     # Version 0.1.0 did not mark which settings were automatic, and had no other optimiser.
     training = {"optimiser": "adamw"} | begun.get("training", {})
     stated = {"model": begun.get("model", {})}
-    stated["training"] = {key: training[key] for key in RECIPE if key in training}
+    stated["training"] = {key: training[key] for key in RECIPE_KEYS if key in training}
     chosen: Choices = begun.get("chosen", stated)
     return chosen
 

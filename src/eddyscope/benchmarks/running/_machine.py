@@ -35,7 +35,7 @@ def hardware(device: torch.device) -> str:
 
 def processor() -> str:
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
+    lines = info.read_text(encoding="utf-8").splitlines() if info.exists() else []
     cpu_info = {
         key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)
     }

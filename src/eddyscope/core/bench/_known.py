@@ -70,7 +70,7 @@ def _area(value: Any, info: ValidationInfo) -> PixelBox | Path:
 Area = Annotated[PixelBox | Path, PlainValidator(_area), PlainSerializer(str)]
 
 
-class Known(Settings):
+class InspectionSettings(Settings):
     """The table `[inspection]` of a rig file. What it leaves out widens the intervals.
 
     `diffusivity_mm2_s` is a range, or one figure that is taken to be right within 3%. Directions

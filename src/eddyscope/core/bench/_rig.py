@@ -16,7 +16,7 @@ from eddyscope.core._settings import (
 )
 from eddyscope.core.bench._camera import Camera
 from eddyscope.core.bench._coil import Coil
-from eddyscope.core.bench._known import Known, Particulars
+from eddyscope.core.bench._known import InspectionSettings, Particulars
 from eddyscope.core.bench._material import Material, material_named
 
 ZERO_CELSIUS = 273.15
@@ -86,7 +86,7 @@ class Rig(SettingsFile):
     coil: Coil = Coil()
     excitation: Excitation = Excitation()
     camera: Camera = Camera()
-    inspection: Known | None = None
+    inspection: InspectionSettings | None = None
     report: Particulars | None = None
 
     @model_validator(mode="after")

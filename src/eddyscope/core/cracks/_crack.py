@@ -59,7 +59,7 @@ def _name_or_shares(value: Any, _: Any) -> Any:
     )
 
 
-Profile = Annotated[
+Front = Annotated[
     Literal["rectangular", "semi-elliptical"] | tuple[float, ...], WrapValidator(_name_or_shares)
 ]
 
@@ -79,7 +79,7 @@ class Crack(Settings):
     dip_direction_deg: float = 0.0
     width_mm: Width = 0.2
     cover_mm: NonNegative = 0.0
-    profile: Profile = "rectangular"
+    profile: Front = "rectangular"
     branches: Annotated[tuple[Branch, ...], Field(max_length=20)] = ()
     conductance_w_m2k: NonNegative | None = None
     contacts: Annotated[tuple[Contact, ...], Field(max_length=50)] = ()

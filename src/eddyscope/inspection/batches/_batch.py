@@ -18,12 +18,17 @@ from eddyscope.core.bench._rig import Rig
 from eddyscope.inspection._inspect import inspect_place
 from eddyscope.inspection.batches._index import check_replaceable, write_index
 from eddyscope.inspection.batches._outcome import Outcome
-from eddyscope.inspection.batches._results_folder import Inspected, Place, ResultsFolder, real_paths
+from eddyscope.inspection.batches._results_folder import (
+    Place,
+    RenderedReport,
+    ResultsFolder,
+    real_paths,
+)
 from eddyscope.inspection.model._model import InspectionModel, load_inspection_model
 from eddyscope.inspection.preprocessing._region import pictures_in
 from eddyscope.inspection.preprocessing._settle import InspectionOptions, known_of, particulars_of
 from eddyscope.inspection.report._report import report_files
-from eddyscope.jobs._child import in_words
+from eddyscope.jobs._child import error_line
 from eddyscope.jobs._cluster import as_finished, core_count
 from eddyscope.jobs._isolation import JobError, call_pooled
 from eddyscope.jobs._reading import patience
@@ -104,14 +109,14 @@ def _worker_paths(place: Place, scheduler: str | None) -> Place:
 
 def _inspect_all(
     work: _Work, jobs: Sequence[_Job], workers: int | None, scheduler: str | None
-) -> Iterator[tuple[_Job, Inspected | Exception]]:
+) -> Iterator[tuple[_Job, RenderedReport | Exception]]:
     if len(jobs) == 1 and scheduler is None:  # which has no others to take with it
         return iter([(jobs[0], _attempt(work, jobs[0]))])
     count = workers or min(core_count(), _MOST_WORKERS)
     return as_finished(partial(_in_a_worker, work), jobs, workers=count, scheduler=scheduler)
 
 
-def _in_a_worker(work: _Work, job: _Job) -> Inspected | Exception:
+def _in_a_worker(work: _Work, job: _Job) -> RenderedReport | Exception:
     seconds = _PATIENCE * sum(patience(Path(file)) for file in job.files)
     seconds += _SECONDS_TO_REFINE * work.refine
     try:
@@ -120,22 +125,22 @@ def _in_a_worker(work: _Work, job: _Job) -> Inspected | Exception:
         return error
 
 
-def _attempt(work: _Work, job: _Job) -> Inspected | Exception:
+def _attempt(work: _Work, job: _Job) -> RenderedReport | Exception:
     try:
         return _inspected(work, job)
     except InputError as error:
         return error
     except Exception as error:
-        return JobError(in_words(error))
+        return JobError(error_line(error))
 
 
-def _inspected(work: _Work, job: _Job) -> Inspected:
+def _inspected(work: _Work, job: _Job) -> RenderedReport:
     with ThreadPoolExecutor(1) as beside:
         digests = beside.submit(lambda: [digest_of_path(Path(file)) for file in job.files])
         if job.finished:
             fingerprint = _fingerprint(work, job.files, digests.result())
             if fingerprint in job.finished:
-                return Inspected(digests.result(), fingerprint)
+                return RenderedReport(digests.result(), fingerprint)
         inspection = inspect_place(
             job.files, work.model, work.rig, work.options, refine=work.refine
         )
@@ -143,12 +148,14 @@ def _inspected(work: _Work, job: _Job) -> Inspected:
     pairs = zip(inspection.inputs, digests.result(), strict=True)
     inputs = [entry | {"sha256": digest} for entry, digest in pairs]
     inspection = replace(inspection, inputs=inputs, fingerprint=fingerprint)
-    return Inspected(
+    return RenderedReport(
         digests.result(), fingerprint, inspection.findings(), report_files(inspection, pdf=work.pdf)
     )
 
 
-def _outcome(results: ResultsFolder, place: Place, inspected: Inspected | Exception) -> Outcome:
+def _outcome(
+    results: ResultsFolder, place: Place, inspected: RenderedReport | Exception
+) -> Outcome:
     name = " + ".join(place)
     if isinstance(inspected, InputError):
         error = str(inspected)

@@ -66,6 +66,28 @@ def written_by_us(folder: Path, names: Iterable[str]) -> list[str]:
     return [name for name in names if _is_signed(folder / name) or name in recorded]
 
 
+def is_held(path: Path) -> bool:
+    """On Windows, a spreadsheet lets no other program write or move the file that it shows."""
+    try:
+        path.open("r+b").close()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+def replaceable(folder: Path, names: Collection[str]) -> list[str]:
+    return [name for name in written_by_us(folder, names) if not is_held(folder / name)]
+
+
+def warn_held(path: Path) -> None:
+    _log.warning(
+        "%s is open in another program, or read-only, so it is now out of date. %s has all the "
+        "results. Close it and run the same command again, which inspects nothing twice.",
+        path,
+        INDEX,
+    )
+
+
 def _is_signed(path: Path) -> bool:
     with writable(path):  # a spreadsheet may have saved a table with semicolons
         return path.is_file() and _SIGNS[path.name] in path.read_bytes().replace(b";", b",")
@@ -108,9 +130,8 @@ def write_index(latest: Sequence[Outcome], folder: Path, check: Sequence[str] = 
     if not check:  # which follows a run that has said so
         for message in (*(outcome.error for outcome in unreadable), *remarks.values()):
             _log.warning("%s", message)
-    check = check or (record["check"] if (folder / NOTCHES).exists() else [])
-    held = [TABLE] if _is_open_elsewhere(folder / TABLE) else []
-    old = [name for name in written_by_us(folder, _SUMMARY) if name not in held]
+    check = check or (record["check"] if all((folder / name).exists() for name in CHECK) else [])
+    held, old = is_held(folder / TABLE), replaceable(folder, _SUMMARY)
     unedited = [
         name
         for name in old
@@ -129,21 +150,7 @@ def write_index(latest: Sequence[Outcome], folder: Path, check: Sequence[str] = 
         content = {"failures": failures, "dates": dates, "check": check, "sha256": digests}
         write_json(draft / _RECORD, {"format_version": 1, "kind": "index"} | content)
     if held:
-        _log.warning(
-            "%s is open in another program, or read-only, so it was left as it was. %s has all the "
-            "results. Close it and run the same command again, which inspects nothing twice.",
-            folder / TABLE,
-            INDEX,
-        )
-
-
-def _is_open_elsewhere(path: Path) -> bool:
-    """On Windows, a spreadsheet lets no other program write or move the file that it shows."""
-    try:
-        path.open("r+b").close()
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return False
+        warn_held(folder / TABLE)
 
 
 def _failures(earlier: dict[str, Any], latest: Sequence[Outcome]) -> dict[str, Any]:

@@ -8,7 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eddyscope.core._ownership import EARLIER
-from eddyscope.inspection.batches._index import CHECK, RESERVED_NAMES, reports_in, written_by_us
+from eddyscope.inspection.batches._index import (
+    CHECK,
+    NOTCH_SUMMARY,
+    NOTCHES,
+    RESERVED_NAMES,
+    is_held,
+    replaceable,
+    reports_in,
+    warn_held,
+)
 from eddyscope.inspection.batches._outcome import Outcome
 from eddyscope.inspection.report._report import REPORT, publish_report
 
@@ -17,7 +26,7 @@ Place = tuple[str, ...]  # the files of one inspection, as they were named
 _LONGEST_NAME = 120  # bytes
 
 
-class Inspected(NamedTuple):
+class RenderedReport(NamedTuple):
     digests: list[str]
     fingerprint: str
     findings: dict[str, Any] | None = None  # these two are None where a report is already there
@@ -53,7 +62,7 @@ class ResultsFolder:
             if (report.folder / REPORT).is_file()
         }
 
-    def add(self, place: Place, inspected: Inspected) -> Outcome:
+    def add(self, place: Place, inspected: RenderedReport) -> Outcome:
         name = " + ".join(place)
         if inspected.files is None or inspected.findings is None:
             kept = self.finished(place)[inspected.fingerprint]
@@ -61,7 +70,9 @@ class ResultsFolder:
         old = next((r for r in self._candidates(place) if _digests(r) == inspected.digests), None)
         inner = self._unused(self._names[place]) if old is None else old.folder.name
         # A check on reference notches would pass for one of the new report's settings.
-        outdated = written_by_us(self._folder, CHECK)
+        outdated = replaceable(self._folder, CHECK)
+        if NOTCH_SUMMARY in outdated and is_held(self._folder / NOTCHES):
+            warn_held(self._folder / NOTCHES)
         publish_report(inspected.files, self._folder, inner, outdated=outdated)
         if old is not None:
             self._reports[_last_names(place)].remove(old)

@@ -24,8 +24,10 @@ from eddyscope.inspection.batches._index import (
     CHECK,
     NOTCH_SUMMARY,
     NOTCHES,
+    is_held,
+    replaceable,
+    warn_held,
     write_index,
-    written_by_us,
 )
 from eddyscope.inspection.batches._outcome import Outcome
 
@@ -162,8 +164,11 @@ class Truth:
             not_inspected=len(listed) - len(inspected),
         )
         with locked(folder):
-            with publishing(folder, NOTCHES, superseded=written_by_us(folder, CHECK)) as draft:
-                write_table(draft / NOTCHES, _COLUMNS, rows)
+            with publishing(folder, NOTCHES, superseded=replaceable(folder, CHECK)) as draft:
+                if is_held(folder / NOTCHES):
+                    warn_held(folder / NOTCHES)
+                else:
+                    write_table(draft / NOTCHES, _COLUMNS, rows)
                 write_json(draft / NOTCH_SUMMARY, {"format_version": 1} | asdict(comparison))
             write_index(outcomes, folder, comparison.in_words)
         return comparison

@@ -22,7 +22,7 @@ from eddyscope.inspection.building._coils import drawn_coil
 from eddyscope.inspection.building._real_cracks import drawn_real
 from eddyscope.inspection.building._slots import Keys, drawn_slots
 from eddyscope.inspection.detection._crack_rows import FEWEST_IN_A_ROW
-from eddyscope.simulation._solves import request_for
+from eddyscope.simulation._step_responses import request_for
 from eddyscope.simulation._steps import StepRequest
 from eddyscope.simulation.electromagnetics._skin import (
     field_per_ampere,

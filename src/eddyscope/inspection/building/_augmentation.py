@@ -36,7 +36,7 @@ from eddyscope.inspection.preprocessing._lattice import (
     PixelLattice,
 )
 from eddyscope.inspection.preprocessing._resampled import Resampled
-from eddyscope.simulation._solves import Solve
+from eddyscope.simulation._step_responses import Solve
 
 _MOST_TEXTURE = 0.012  # of the rise at the pulse's end
 # Radiance grows faster than temperature. So raw counts, and temperatures under a wrong

@@ -30,7 +30,7 @@ from eddyscope.inspection.model._networks import Networks
 from eddyscope.jobs._cluster import as_finished, expected_time
 from eddyscope.jobs._isolation import JobError, call_pooled
 from eddyscope.simulation._simulate import SOLVERS
-from eddyscope.simulation._solves import Solve, read_solve, solved_apart
+from eddyscope.simulation._step_responses import Solve, read_solve, solved_apart
 from eddyscope.training.model._storage import provenance
 
 _log = logging.getLogger(__name__)
@@ -76,7 +76,7 @@ def build_model(
         random = np.random.default_rng([plan.seed, 3])
         for name, trial in trials(model, build.solves("test"), plan.viewing, random):
             done[name].append(trial)
-        fitted = detection(done["rough"])
+        fitted = detection(done["perturbed"])
         scores = {name: score(part) for name, part in done.items()}
         model = replace(model, scores=scores | {"detection": detection_scores(fitted)})
         page = card(model, fitted, made_by)

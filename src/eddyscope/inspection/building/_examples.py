@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from eddyscope.inspection.building._sightings import Viewing, sightings
 from eddyscope.inspection.detection._crack_rows import FEWEST_IN_A_ROW
 from eddyscope.inspection.model._limits import LEAST_SEEN
-from eddyscope.simulation._solves import read_solve
+from eddyscope.simulation._step_responses import read_solve
 
 _JOLT = 0.03  # diffusion lengths
 _LEAST_SEEN = LEAST_SEEN - 0.1  # a little less than is sized

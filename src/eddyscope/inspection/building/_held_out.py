@@ -14,16 +14,16 @@ from eddyscope.inspection.building._scores import SpecimenTrial, TrueSizes
 from eddyscope.inspection.building._sightings import Sighting, Viewing, sighted, sightings, surveyed
 from eddyscope.inspection.detection._crack_rows import FEWEST_IN_A_ROW
 from eddyscope.inspection.model._answers import DEPTH, DIP, MEASURES, SLANT
-from eddyscope.inspection.model._intervals import Calibration, calibrated
+from eddyscope.inspection.model._intervals import IntervalCalibration, calibrated
 from eddyscope.inspection.model._model import InspectionModel
-from eddyscope.inspection.model._profile import Knowledge
+from eddyscope.inspection.model._profile import BenchPrior
 from eddyscope.inspection.preprocessing._course import Array, Images
-from eddyscope.inspection.preprocessing._facts import Facts, Steel
+from eddyscope.inspection.preprocessing._facts import BenchFacts, Steel
 from eddyscope.inspection.sizing._estimate import Reading
 from eddyscope.inspection.sizing._hidden_depth import may_be_deeper
 from eddyscope.inspection.sizing._judge import judge
 from eddyscope.inspection.sizing._refusals import Case, refusal
-from eddyscope.simulation._solves import Solve
+from eddyscope.simulation._step_responses import Solve
 
 _CALIBRATING_VIEWS = 4000  # in all, or one of each load if that is more
 _FEWEST_FIELDS = 20  # specimens
@@ -40,7 +40,9 @@ def calibrated_on(
     model: InspectionModel, solves: Iterable[Solve], count: int, viewing: Viewing, random: Generator
 ) -> InspectionModel:
     """On the indications that it would size in `count` specimens, with fields apart."""
-    model = replace(model, calibration=Calibration(), field_calibration=Calibration())
+    model = replace(
+        model, calibration=IntervalCalibration(), field_calibration=IntervalCalibration()
+    )
     lone, fields, with_fields = list[_HeldOutCrack](), list[_HeldOutCrack](), set[int]()
     for number, solve in enumerate(solves):
         views = int(np.clip(_CALIBRATING_VIEWS / count, len(solve.rise), 24))
@@ -66,7 +68,7 @@ def calibrated_on(
 
 
 def _case(
-    model: InspectionModel, sighting: Sighting, known: Knowledge, pixel: float
+    model: InspectionModel, sighting: Sighting, known: BenchPrior, pixel: float
 ) -> _HeldOutCrack | None:
     reading = Reading(model, sighting.seen.resampled, sighting.patch, sighting.apart)
     if refusal(Case(model, sighting.seen, reading)):
@@ -90,7 +92,7 @@ def _deepest(cracks: Sequence[_HeldOutCrack]) -> _HeldOutCrack:
 
 def _calibration(
     cases: Sequence[_HeldOutCrack], specimens: int, *, shifted: bool = False
-) -> Calibration:
+) -> IntervalCalibration:
     stated, truths, tangles, strangeness = map(np.array, zip(*cases, strict=True))
     # No dip is past 90°, so an interval that ends there has missed nothing above.
     stated[:, DIP, 2] = np.where(stated[:, DIP, 2] >= 2, np.inf, stated[:, DIP, 2])
@@ -106,7 +108,7 @@ def trials(
     """Each load clean and perturbed with the diffusivity stated, and perturbed without it."""
     for solve in (solve for solve in solves if len(solve.cracks) < FEWEST_IN_A_ROW):
         for load in range(len(solve.rise)):
-            for name, perturbation in [("clean", 0), ("rough", 1), ("unstated", 1)]:
+            for name, perturbation in [("clean", 0), ("perturbed", 1), ("unstated", 1)]:
                 view = viewing.view(solve, load, random, perturbation)
                 resampled = view.resampled
                 usual = (resampled.course.reach * view.camera.pixel_size) ** 2
@@ -115,7 +117,7 @@ def trials(
                 span = true * (1 - DIFFUSIVITY_TOLERANCE), true * (1 + DIFFUSIVITY_TOLERANCE)
                 steel = Steel(diffusivity=None if name == "unstated" else span)
                 seen = surveyed(
-                    replace(resampled, accounts=[Facts(pulse=pulse, steel=steel)]), solve
+                    replace(resampled, accounts=[BenchFacts(pulse=pulse, steel=steel)]), solve
                 )
                 cracks = judge(model, [seen]).cracks
                 sights = [sighted(view, seen, judged.patch) for judged in cracks]

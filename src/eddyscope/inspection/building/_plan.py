@@ -16,7 +16,7 @@ from eddyscope.inspection.building._any_rig import DIFFUSION_LENGTHS, drawn_spec
 from eddyscope.inspection.building._sightings import Viewing
 from eddyscope.inspection.model._model import Scope, steel_in
 from eddyscope.simulation._limits import check_solvable
-from eddyscope.simulation._solves import request_for
+from eddyscope.simulation._step_responses import request_for
 from eddyscope.simulation._steps import StepRequest
 from eddyscope.simulation.electromagnetics._skin import skin_depths
 

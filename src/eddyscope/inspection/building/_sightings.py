@@ -17,13 +17,13 @@ from eddyscope.inspection.detection._contrast import contrast_of
 from eddyscope.inspection.detection._crack_rows import FEWEST_IN_A_ROW
 from eddyscope.inspection.detection._patches import Patch
 from eddyscope.inspection.detection._survey import CrackSurvey, survey, survey_with
-from eddyscope.inspection.model._frame import Frame
-from eddyscope.inspection.model._profile import ACROSS, Knowledge, Profile, along_bands, profile_of
+from eddyscope.inspection.model._frame import CrackFrame
+from eddyscope.inspection.model._profile import ACROSS, BenchPrior, Profile, along_bands, profile_of
 from eddyscope.inspection.model._source import LAYERS, SOURCE_UNIT, level_around
 from eddyscope.inspection.preprocessing._course import Images, Mask
 from eddyscope.inspection.preprocessing._resampled import Resampled
 from eddyscope.inspection.sizing._estimate import LEAST_SPREAD
-from eddyscope.simulation._solves import Solve, sampled
+from eddyscope.simulation._step_responses import Solve, sampled
 
 _MOST_PATCHES = 3  # of one view
 _NONE = 0.01 * MM  # a depth
@@ -52,18 +52,18 @@ class Sighting:
     view: AugmentedView
     seen: CrackSurvey
     patch: Patch
-    detected: Frame
+    detected: CrackFrame
     apart: Mask
     cracks: tuple[Crack, ...]  # those that the patch takes in
-    frame: Frame  # of the part that shows of the one that is nearest to the patch's trace
+    frame: CrackFrame  # of the part that shows of the one that is nearest to the patch's trace
     deepest: Crack
     depth: float  # of the deepest place of the open part, under what shows
     slant: float  # of the trunk there
 
-    def profile(self, frame: Frame, reach: float) -> Profile:
+    def profile(self, frame: CrackFrame, reach: float) -> Profile:
         return profile_of(self.view.course, frame, reach, self.apart, self.patch)
 
-    def knowledge(self, viewing: Viewing, random: Generator) -> tuple[Knowledge, float]:
+    def knowledge(self, viewing: Viewing, random: Generator) -> tuple[BenchPrior, float]:
         """Some true facts, each as a range that holds the truth, and the pixel size as stated."""
         view, tolerance = self.view, PIXEL_TOLERANCE
         if random.random() < 0.3:
@@ -73,7 +73,7 @@ class Sighting:
         if random.random() < 0.68:
             spread = LEAST_SPREAD if random.random() < 0.6 else random.uniform(LEAST_SPREAD, spread)
             reach = view.diffusion_length / pixel * math.exp(spread * _towards_the_ends(random))
-        known = Knowledge(reach=reach, reach_spread=spread, pixel_spread=tolerance)
+        known = BenchPrior(reach=reach, reach_spread=spread, pixel_spread=tolerance)
         if random.random() < 0.4:
             ends = random.uniform(0.1, 1.5) * (random.uniform(-1.1, 1.1) + np.array([-1, 1]))
             low, high = view.solve.skin_depths[view.load] / pixel * np.exp(ends)
@@ -90,7 +90,7 @@ class Sighting:
     def length(self) -> float:
         return 2 * self.frame.half_length * self.view.camera.pixel_size
 
-    def answers(self, frame: Frame, reach: float, pixel: float) -> Images:
+    def answers(self, frame: CrackFrame, reach: float, pixel: float) -> Images:
         """The regressor's targets, for a profile that was read in this frame and scale."""
         view, crack, unit = self.view, self.deepest, reach * pixel
         sizes = np.log(
@@ -113,7 +113,7 @@ class Sighting:
             [1 if trait else -1 for trait in (*traits, patches)],
         ].astype(np.float32)
 
-    def source(self, frame: Frame, reach: float) -> Images:
+    def source(self, frame: CrackFrame, reach: float) -> Images:
         """The true one, in the bands and layers of this frame."""
         view, voxels = self.view, self.view.solve.voxels
         bands = np.stack(np.meshgrid(ACROSS, along_bands(frame.half_length / reach)), axis=-1)
@@ -158,7 +158,7 @@ def surveyed(resampled: Resampled, solve: Solve) -> CrackSurvey:
 
 class _VisiblePart(NamedTuple):
     crack: Crack
-    frame: Frame
+    frame: CrackFrame
     depth: float
     slant: float
 
@@ -174,7 +174,7 @@ def _visible_part(view: AugmentedView, crack: Crack) -> _VisiblePart | None:
         return None
     sizes = _open_sizes(crack, *along[shows][[0, -1]].tolist())
     return (
-        _VisiblePart(crack, Frame.between(trace[shows][[0, -1]]), *sizes)
+        _VisiblePart(crack, CrackFrame.between(trace[shows][[0, -1]]), *sizes)
         if min(sizes) > _NONE
         else None
     )
@@ -231,7 +231,7 @@ def _sighting(
         view=view,
         seen=seen,
         patch=patch,
-        detected=Frame.between(patch.trace),
+        detected=CrackFrame.between(patch.trace),
         apart=seen.apart_from(patch),
         cracks=tuple(part.crack for part in ([deepest] if patch.in_a_row else shown)),
         frame=nearest.frame,

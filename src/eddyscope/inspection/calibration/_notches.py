@@ -16,7 +16,7 @@ from eddyscope.core._errors import InputError
 from eddyscope.core._files import PathLike
 from eddyscope.core._progress import Progress, silent
 from eddyscope.core._settings import MM
-from eddyscope.core.bench._known import DIFFUSIVITY_TOLERANCE, Known
+from eddyscope.core.bench._known import DIFFUSIVITY_TOLERANCE, InspectionSettings
 from eddyscope.core.bench._rig import Rig
 from eddyscope.core.scenes._simulation import Notice
 from eddyscope.formats._reading import read_as_stored
@@ -133,7 +133,7 @@ def calibrate_bench(
     model, notches, warnings = model or load_inspection_model(), list[_SizedNotch](), list[Notice]()
     if rig and rig.inspection:  # an earlier result, perhaps of these same notches
         known = rig.inspection.model_dump(exclude_unset=True, exclude={"diffusivity_mm2_s"})
-        rig = rig.model_copy(update={"inspection": Known(**known)})
+        rig = rig.model_copy(update={"inspection": InspectionSettings(**known)})
     for done, file in enumerate(files, start=1):
         recording = read_isolated(read_as_stored, file, options)
         place = examined(model, settle([recording], rig, options, built_for=model.built_for))

@@ -51,7 +51,7 @@ def fit_rig(
     observed: Sequence[SoundRise],
     size_factor: float,
 ) -> RigFit:
-    from eddyscope.simulation._sound import SoundBlock
+    from eddyscope.simulation.solvers._sound import SoundBlock
 
     # The second points are what the pixels would see if they were smaller than is stated.
     block = SoundBlock(

@@ -11,7 +11,7 @@ from eddyscope.inspection.preprocessing._course import Array
 
 
 @dataclass(frozen=True)
-class Frame:
+class CrackFrame:
     """In pixels. Places in an image are (row, column), with rows running down."""
 
     middle: Array
@@ -19,7 +19,7 @@ class Frame:
     half_length: float
 
     @classmethod
-    def between(cls, ends: Array) -> "Frame":
+    def between(cls, ends: Array) -> "CrackFrame":
         down, right = ends[1] - ends[0]
         return cls(ends.mean(axis=0), math.atan2(-right, -down), math.hypot(down, right) / 2)
 
@@ -39,5 +39,5 @@ class Frame:
     def pixels(self, local: Array) -> Array:
         return self.middle + local @ self.axes
 
-    def moved(self, across: float, along: float, turn: float, half_length: float) -> "Frame":
-        return Frame(self.pixels(np.array([across, along])), self.heading + turn, half_length)
+    def moved(self, across: float, along: float, turn: float, half_length: float) -> "CrackFrame":
+        return CrackFrame(self.pixels(np.array([across, along])), self.heading + turn, half_length)

@@ -31,7 +31,7 @@ def tangle(singles: Array) -> Array:
     return np.asarray(scipy.special.expit(logits.max(axis=-1)))
 
 
-class Calibration(Settings):
+class IntervalCalibration(Settings):
     """Each measure's span below the estimate, and above it, grows by exp(base + growth tangle).
 
     The deepest of a field's many estimates errs too deep, so there all three have a `shift` too.
@@ -56,7 +56,7 @@ class Calibration(Settings):
 
 def calibrated(
     quantiles: Array, truths: Array, tangles: Array, strangeness: Array, specimens: int
-) -> Calibration:
+) -> IntervalCalibration:
     """By split conformal prediction, on specimens that took no part in training.
 
     The views of one specimen are not independent, so the margin is that of so many `specimens`.
@@ -72,7 +72,7 @@ def calibrated(
     losses = np.maximum(shares * (left - bases), (shares - 1) * (left - bases))
     best = losses.mean(axis=1).argmin(axis=0)
     limit = 1.15 * np.quantile(strangeness, min(0.997, 1 - 1 / math.sqrt(len(strangeness)) / 10))
-    return Calibration(
+    return IntervalCalibration(
         bases=np.take_along_axis(bases[:, 0], best[None], axis=0)[0].round(3).tolist(),
         growths=_GROWTHS[best].round(1).tolist(),
         strangeness_limit=round(limit, 4),

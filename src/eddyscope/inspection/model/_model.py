@@ -13,9 +13,9 @@ from eddyscope.core._model_folder import read_model_folder, write_model_folder
 from eddyscope.core._settings import Positive, Settings
 from eddyscope.core.bench._camera import Camera
 from eddyscope.core.scenes._study import Study
-from eddyscope.inspection.model._intervals import Calibration, tangle
+from eddyscope.inspection.model._intervals import IntervalCalibration, tangle
 from eddyscope.inspection.preprocessing._course import Array, Images
-from eddyscope.inspection.preprocessing._facts import Facts, Span, Steel, steel_of
+from eddyscope.inspection.preprocessing._facts import BenchFacts, Span, Steel, steel_of
 
 if TYPE_CHECKING:
     from eddyscope.inspection.model._networks import Networks
@@ -48,7 +48,7 @@ class Scope(Settings):
         """Half the range of the diffusion length's logarithm."""
         return math.log(self.diffusivity[1] / self.diffusivity[0]) / 4
 
-    def diffusivity_under(self, accounts: Iterable[Facts]) -> Span:
+    def diffusivity_under(self, accounts: Iterable[BenchFacts]) -> Span:
         """The range that holds what each of them allows."""
         spans = [facts.steel.diffusivity or self.diffusivity for facts in accounts]
         return min(span[0] for span in spans), max(span[1] for span in spans)
@@ -64,8 +64,8 @@ class _Stored(Settings):
     study: Study | None
     scope: Scope
     networks: dict[str, dict[str, Any]]
-    calibration: Calibration
-    field_calibration: Calibration | None
+    calibration: IntervalCalibration
+    field_calibration: IntervalCalibration | None
     scores: dict[str, Any]
 
 
@@ -88,8 +88,10 @@ class InspectionModel:
     scope: Scope
     sizes: dict[str, dict[str, Any]]  # of the networks
     weights: bytes = field(repr=False)
-    calibration: Calibration = field(default_factory=Calibration)
-    field_calibration: Calibration | None = None  # of the cracks of a field, if it learned those
+    calibration: IntervalCalibration = field(default_factory=IntervalCalibration)
+    field_calibration: IntervalCalibration | None = (
+        None  # of the cracks of a field, if it learned those
+    )
     identity: dict[str, Any] = field(default_factory=dict)
     sized_by: "InspectionModel | None" = None  # where the networks are another model's
 
@@ -98,7 +100,7 @@ class InspectionModel:
         return _networks(self)
 
     def read(
-        self, bands: Images, circumstances: Images, calibration: Calibration
+        self, bands: Images, circumstances: Images, calibration: IntervalCalibration
     ) -> tuple[Array, Array, Array]:
         """The calibrated quantiles, the scalar outputs and the novelty score of each profile."""
         quantiles, singles, strangeness = self.networks.read(bands, circumstances)

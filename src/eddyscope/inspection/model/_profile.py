@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eddyscope.inspection.detection._patches import Patch
-from eddyscope.inspection.model._frame import Frame
+from eddyscope.inspection.model._frame import CrackFrame
 from eddyscope.inspection.preprocessing._course import WINDOWS, Array, Images, Mask, TimeCourse
 
 ACROSS = 0.36 * np.sinh(np.linspace(-2.75, 2.75, 23))  # the bands' middles
@@ -30,7 +30,7 @@ CIRCUMSTANCE_SIGNS = np.transpose(_PARITIES).astype(np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Knowledge:
+class BenchPrior:
     """What is known of a bench, beyond what its recording shows. A spread is a half-width."""
 
     reach: float  # the middle of the diffusion length's range, in pixels
@@ -56,7 +56,7 @@ class Profile:
         """The same share further out, where the background is taken."""
         return float(self.bands[2:-2, np.abs(ACROSS) > 1, -1].mean())
 
-    def circumstances(self, frame: Frame, known: Knowledge) -> Images:
+    def circumstances(self, frame: CrackFrame, known: BenchPrior) -> Images:
         """The numbers that the networks read beside the bands."""
         skin, current = np.zeros(3), np.zeros(3)
         if known.skin is not None:
@@ -79,7 +79,7 @@ def along_bands(half: float) -> Array:
 
 
 def profile_of(
-    course: TimeCourse, frame: Frame, reach: float, apart: Mask, patch: Patch
+    course: TimeCourse, frame: CrackFrame, reach: float, apart: Mask, patch: Patch
 ) -> Profile:
     """`apart` is what belongs to other indications."""
     along, pixel = along_bands(frame.half_length / reach), 1 / reach

@@ -11,7 +11,7 @@ from eddyscope.core._field import Field, Sample
 from eddyscope.core._settings import MM
 from eddyscope.core.scenes._simulation import Voxels
 from eddyscope.inspection.model._answers import MEASURES, SINGLES
-from eddyscope.inspection.model._frame import Frame
+from eddyscope.inspection.model._frame import CrackFrame
 from eddyscope.inspection.model._profile import ACROSS, ALONG_COUNT, along_bands
 from eddyscope.inspection.preprocessing._course import Array, Images, TimeCourse
 from eddyscope.inspection.preprocessing._lattice import PixelLattice
@@ -60,7 +60,7 @@ def source_of(prediction: Images) -> Images:
     return np.sinh(2 * prediction.clip(0)).reshape(SOURCE_SHAPE) / _FAINT
 
 
-def level_around(level: Images, hidden: np.ndarray, frame: Frame, reach: float) -> float:
+def level_around(level: Images, hidden: np.ndarray, frame: CrackFrame, reach: float) -> float:
     """Of the steel to either side of a crack."""
     across, along = np.meshgrid([-2, -1.5, 1.5, 2], np.linspace(-1, 1, 7))
     pixels = frame.pixels(np.stack([across * reach, along * frame.half_length], axis=-1))
@@ -74,7 +74,7 @@ class CrackSource:
     """In W/m³, in the bands of the frame and the layers."""
 
     values: Images
-    frame: Frame
+    frame: CrackFrame
     reach: float
 
     def at(self, pixels: Array) -> Images:

@@ -8,7 +8,7 @@ import numpy as np
 from eddyscope.core._settings import MM
 from eddyscope.core.bench._camera import Camera
 from eddyscope.core.bench._grades import grade_named
-from eddyscope.core.bench._known import DIFFUSIVITY_TOLERANCE, Known
+from eddyscope.core.bench._known import DIFFUSIVITY_TOLERANCE, InspectionSettings
 from eddyscope.core.bench._magnetisation import MU_0, BHCurve
 from eddyscope.core.bench._material import Material
 from eddyscope.core.bench._rig import Rig
@@ -49,7 +49,7 @@ class Steel:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Facts:
+class BenchFacts:
     """In SI units. What is not known is None."""
 
     period: float | None = None  # between frames
@@ -62,7 +62,7 @@ class Facts:
     thickness: float | None = None
     steel: Steel = field(default_factory=Steel)
 
-    def over(self, *others: "Facts") -> "Facts":
+    def over(self, *others: "BenchFacts") -> "BenchFacts":
         """Each value from the first that states it."""
         first: dict[str, Any] = {
             fact.name: next(
@@ -71,12 +71,12 @@ class Facts:
             )
             for fact in fields(self)
         }
-        return Facts(**first)
+        return BenchFacts(**first)
 
 
-def facts_of_file(recording: Recording) -> tuple[Facts, list[Steel]]:
+def facts_of_file(recording: Recording) -> tuple[BenchFacts, list[Steel]]:
     times = recording.times
-    told = Facts(
+    told = BenchFacts(
         period=float(np.median(np.diff(times))) if times is not None and len(times) > 1 else None,
         pixel_size=recording.pixel_size,
         frequency=recording.frequency,
@@ -86,10 +86,10 @@ def facts_of_file(recording: Recording) -> tuple[Facts, list[Steel]]:
     return told.over(facts), steels
 
 
-def facts_of_rig(rig: Rig | None) -> tuple[Facts, list[Steel]]:
+def facts_of_rig(rig: Rig | None) -> tuple[BenchFacts, list[Steel]]:
     """Only the keys that it sets. Its defaults describe a simulation, and not the user's bench."""
     if rig is None:
-        return Facts(), []
+        return BenchFacts(), []
     camera, excitation, specimen, coil = rig.camera, rig.excitation, rig.specimen, rig.coil
 
     def stated(table: Any, key: str, value: Any) -> Any:
@@ -97,7 +97,7 @@ def facts_of_rig(rig: Rig | None) -> tuple[Facts, list[Steel]]:
 
     straight = coil.shape in ("wire", "slotted") and not camera.landmarks
     one = excitation.frequencies[0] if len(excitation.frequencies) == 1 else None
-    facts = Facts(
+    facts = BenchFacts(
         period=stated(camera, "fps", 1 / camera.fps),
         pixel_size=camera.pixel_size
         if camera.landmarks
@@ -118,9 +118,9 @@ def facts_of_rig(rig: Rig | None) -> tuple[Facts, list[Steel]]:
     return known.over(facts), steels
 
 
-def facts_of_known(known: Known | None) -> tuple[Facts, list[Steel]]:
+def facts_of_known(known: InspectionSettings | None) -> tuple[BenchFacts, list[Steel]]:
     if known is None:
-        return Facts(), []
+        return BenchFacts(), []
     steels = []
     if known.diffusivity_mm2_s is not None:
         low, high = known.diffusivity_mm2_s
@@ -129,7 +129,7 @@ def facts_of_known(known: Known | None) -> tuple[Facts, list[Steel]]:
         grade = grade_named(known.material)
         spans = {"diffusivity": grade.diffusivity, "conductivity": grade.conductivity}
         steels.append(Steel(**spans, ferritic=grade.ferritic))
-    told = Facts(current_direction=next(iter(known.current_directions), None))
+    told = BenchFacts(current_direction=next(iter(known.current_directions), None))
     return replace(told, pixel_tolerance=known.pixel_tolerance), steels
 
 

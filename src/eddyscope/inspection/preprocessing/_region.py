@@ -7,14 +7,14 @@ from PIL import Image
 
 from eddyscope.core._errors import InputError
 from eddyscope.core._files import require_file
-from eddyscope.core.bench._known import Known, PixelBox
+from eddyscope.core.bench._known import InspectionSettings, PixelBox
 from eddyscope.core.scenes._recording import Recording
 from eddyscope.inspection.preprocessing._course import Mask
 
 _FEWEST_LEFT = 64  # pixels
 
 
-def left_out(known: Known, recording: Recording) -> Mask:
+def left_out(known: InspectionSettings, recording: Recording) -> Mask:
     excluded = np.zeros(recording.frames.shape[1:], bool)
     if known.region is not None:
         excluded |= ~_pixels(known.region, recording)
@@ -29,7 +29,7 @@ def left_out(known: Known, recording: Recording) -> Mask:
     return excluded
 
 
-def pictures_in(known: Known) -> list[Path]:
+def pictures_in(known: InspectionSettings) -> list[Path]:
     return [require_file(a) for a in (known.region, *(known.masks or ())) if isinstance(a, Path)]
 
 

@@ -21,7 +21,7 @@ from eddyscope.inspection.preprocessing._course import (
     half_space_rise,
     unheated,
 )
-from eddyscope.inspection.preprocessing._facts import Facts
+from eddyscope.inspection.preprocessing._facts import BenchFacts
 from eddyscope.inspection.preprocessing._faults import grain_of
 from eddyscope.inspection.preprocessing._lattice import FINEST_PIXEL, PixelLattice
 from eddyscope.inspection.preprocessing._prepare import Prepared
@@ -44,7 +44,7 @@ class Resampled:
     course: TimeCourse
     lattice: PixelLattice
     placed: bool = True  # whether the size of the pixels is known
-    accounts: list[Facts]  # each with the standard pulse's length as that account has it
+    accounts: list[BenchFacts]  # each with the standard pulse's length as that account has it
     clipped: Mask
     mended: Mask
     dark: Mask  # in the frame, and not heated
@@ -134,7 +134,7 @@ def resample(
     )
 
 
-def _timed(accounts: list[Facts], prepared: Prepared) -> tuple[list[Facts], list[Notice]]:
+def _timed(accounts: list[BenchFacts], prepared: Prepared) -> tuple[list[BenchFacts], list[Notice]]:
     """A stated pulse that the frames contradict may mean a wrong frame rate, so both are kept."""
     timed, conflicts, standard = [], [], prepared.standard_pulse / prepared.pulse
     cut_off = prepared.times[-1] < prepared.pulse + 2 * prepared.period

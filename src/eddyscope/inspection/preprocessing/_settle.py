@@ -11,14 +11,14 @@ from eddyscope.core._files import PathLike
 from eddyscope.core._settings import MM, Settings
 from eddyscope.core.bench._camera import Camera
 from eddyscope.core.bench._grades import grade_named
-from eddyscope.core.bench._known import Known, Particulars
+from eddyscope.core.bench._known import InspectionSettings, Particulars
 from eddyscope.core.bench._rig import Rig
 from eddyscope.core.scenes._recording import Recording
 from eddyscope.core.scenes._simulation import Notice
 from eddyscope.formats._reading import RecordingOptions, overridden
 from eddyscope.inspection.preprocessing._course import Mask
 from eddyscope.inspection.preprocessing._facts import (
-    Facts,
+    BenchFacts,
     Steel,
     facts_of_file,
     facts_of_known,
@@ -73,16 +73,16 @@ class Settled:
 
     recording: Recording
     camera: Camera | None  # where the pixels lie, if that is known
-    accounts: list[Facts]
-    known: Known  # by the flags, or else the rig file
+    accounts: list[BenchFacts]
+    known: InspectionSettings  # by the flags, or else the rig file
     excluded: Mask  # the pixels that those leave out
     assumed: dict[str, Any]
     notices: list[Notice]
 
 
-def known_of(options: InspectionOptions, rig: Rig | None = None) -> Known:
+def known_of(options: InspectionOptions, rig: Rig | None = None) -> InspectionSettings:
     """Raises `InputError` for a flag that cannot be used."""
-    return _flagged(rig.inspection if rig else None, Known, options)
+    return _flagged(rig.inspection if rig else None, InspectionSettings, options)
 
 
 def particulars_of(options: InspectionOptions, rig: Rig | None) -> Particulars:
@@ -139,7 +139,7 @@ def _regraded(rig: Rig | None, flag: str | None) -> list[str]:
     """In words, each grade of the rig file that is not the flag's."""
     if rig is None or flag is None:
         return []
-    names = (rig.inspection or Known()).material, rig.specimen.material.grade
+    names = (rig.inspection or InspectionSettings()).material, rig.specimen.material.grade
     return [
         f"the material is {name} in the rig file, and was given as {flag}"
         for name in dict.fromkeys(names)
@@ -149,10 +149,10 @@ def _regraded(rig: Rig | None, flag: str | None) -> list[str]:
 
 def _settled(
     stored: Recording,
-    of_rig: Facts,
+    of_rig: BenchFacts,
     rig_steels: list[Steel],
     options: InspectionOptions,
-    known: Known,
+    known: InspectionSettings,
     built_for: tuple[Rig, Steel] | None,
 ) -> Settled:
     _check_size(stored)
@@ -224,7 +224,7 @@ def degrees_apart(one: float, other: float) -> float:
     return abs((one - other + 90) % 180 - 90)
 
 
-def _conflicts(stated: Facts, used: Facts) -> Iterator[str]:
+def _conflicts(stated: BenchFacts, used: BenchFacts) -> Iterator[str]:
     for name, (key, in_unit) in _KEYS.items():
         if (one := getattr(stated, name)) is not None and (
             other := getattr(used, name)
@@ -247,10 +247,12 @@ def contradiction(conflicts: Sequence[str], outcome: str) -> Notice:
     )
 
 
-def _of_the_model(rig: Rig, recording: Recording, stated: Facts) -> tuple[Facts, dict[str, Any]]:
+def _of_the_model(
+    rig: Rig, recording: Recording, stated: BenchFacts
+) -> tuple[BenchFacts, dict[str, Any]]:
     """A model that was built for a rig knows that rig's camera, and its only frequency."""
     facts = facts_of_rig(rig)[0]
-    usual, taken = Facts(frequency=facts.frequency), dict[str, Any]()
+    usual, taken = BenchFacts(frequency=facts.frequency), dict[str, Any]()
     if stated.frequency is None and facts.frequency is not None:
         taken["frequency_khz"] = facts.frequency / 1e3
     if stated.pixel_size is None and recording.frames.shape[1:] == rig.camera.shape:
@@ -260,21 +262,21 @@ def _of_the_model(rig: Rig, recording: Recording, stated: Facts) -> tuple[Facts,
     return usual, taken
 
 
-def _as_stated(recording: Recording, facts: Facts, of_file: Facts) -> Recording:
+def _as_stated(recording: Recording, facts: BenchFacts, of_file: BenchFacts) -> Recording:
     if facts.period is None:
         raise InputError(
             f"{recording.name} holds no frame times and no frame rate was given.\n"
             "Pass --fps, or set camera.fps in the rig file."
         )
     # Times that agree with the stated frame rate know more than it does: which frames are missing.
-    if recording.times is None or any(_conflicts(Facts(period=of_file.period), facts)):
+    if recording.times is None or any(_conflicts(BenchFacts(period=of_file.period), facts)):
         recording = overridden(recording, {"fps": 1 / facts.period})
     return replace(
         recording, pixel_size=facts.pixel_size, frequency=facts.frequency, pulse=facts.pulse
     )
 
 
-def _camera(facts: Facts, rows: int, columns: int) -> Camera | None:
+def _camera(facts: BenchFacts, rows: int, columns: int) -> Camera | None:
     if facts.pixel_size is None:
         return None
     placed = {"rows": rows, "columns": columns, "pixel_mm": facts.pixel_size / MM}

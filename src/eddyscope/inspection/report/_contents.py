@@ -64,8 +64,8 @@ def _summary(inspection: Inspection) -> Iterator[Block]:
     found, said = inspection.indications, [notice.message for notice in inspection.warnings]
     if stated := [(key.capitalize(), text) for key, text in inspection.particulars.items() if text]:
         yield facts(stated, "particulars")
-    if inspection.doubt and inspection.doubt.message not in said:
-        yield Words(inspection.doubt.message, "note")
+    if inspection.limitation and inspection.limitation.message not in said:
+        yield Words(inspection.limitation.message, "note")
     if found:
         yield TableBlock([*map(_indication_cells, found)], _HEAD, "indications")
     if any(indication.depth_interval_mm for indication in found):

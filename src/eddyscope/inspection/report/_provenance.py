@@ -106,6 +106,6 @@ def _false_calls(count: int | None, recordings: int | None) -> str:
         return "Not measured"
     bound = float(scipy.special.gammaincinv(count + 1, 0.95)) / recordings
     return (
-        f"{count} in {recordings} rough simulated recordings, each of a small view: under "
+        f"{count} in {recordings} perturbed simulated recordings, each of a small view: under "
         f"{100 * bound:.2g} in 100, with 95% confidence"
     )

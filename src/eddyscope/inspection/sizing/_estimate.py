@@ -22,12 +22,12 @@ from eddyscope.inspection.model._answers import (
     SINGLES,
     SLANT,
 )
-from eddyscope.inspection.model._frame import Frame
-from eddyscope.inspection.model._intervals import Calibration
+from eddyscope.inspection.model._frame import CrackFrame
+from eddyscope.inspection.model._intervals import IntervalCalibration
 from eddyscope.inspection.model._model import InspectionModel
-from eddyscope.inspection.model._profile import Knowledge, Profile, profile_of
+from eddyscope.inspection.model._profile import BenchPrior, Profile, profile_of
 from eddyscope.inspection.preprocessing._course import Array, Images, Mask
-from eddyscope.inspection.preprocessing._facts import Facts
+from eddyscope.inspection.preprocessing._facts import BenchFacts
 from eddyscope.inspection.preprocessing._resampled import Resampled
 
 LEAST_SPREAD = 0.015  # of a diffusion length, which is 3% of a diffusivity
@@ -47,8 +47,8 @@ class SizeEstimate:
     quantiles: Array  # (measures, 3): logarithms of pixels, and the dip in 45°
     singles: dict[str, float]  # with each trait as its probability
     strangeness: float
-    known: Knowledge
-    read_in: Frame
+    known: BenchPrior
+    read_in: CrackFrame
 
     @property
     def width(self) -> float:
@@ -68,7 +68,7 @@ class SizeEstimate:
         return np.concatenate([measures, singles], dtype=np.float32)
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> CrackFrame:
         """That of the crack's mouth, with its axis across the way that the crack descends."""
         across, along = (self.singles[name] * self.known.reach for name in ("across", "along"))
         turn = self.singles["turn"] + math.pi * (self.singles["forward"] < 0.5)
@@ -87,7 +87,7 @@ class Reading:
 
     def __init__(self, model: InspectionModel, resampled: Resampled, patch: Patch, apart: Mask):
         self.model, self.resampled, self.patch, self.apart = model, resampled, patch, apart
-        self.frame = Frame.between(patch.trace)
+        self.frame = CrackFrame.between(patch.trace)
         self._profiles: dict[float, Profile] = {}
 
     def profile(self, reach: float) -> Profile:
@@ -98,13 +98,13 @@ class Reading:
         return self._profiles[reach]
 
     @property
-    def calibration(self) -> Calibration:
+    def calibration(self) -> IntervalCalibration:
         of_fields = self.model.field_calibration
         return of_fields if of_fields and self.patch.in_a_row else self.model.calibration
 
     @property
-    def unstated(self) -> Knowledge:
-        return Knowledge(
+    def unstated(self) -> BenchPrior:
+        return BenchPrior(
             reach=self.resampled.course.reach,
             reach_spread=self.model.scope.spread,
             pixel_spread=PIXEL_TOLERANCE,
@@ -115,7 +115,7 @@ class Reading:
         """With nothing stated. Refusals rest on this one, so that no true fact costs an answer."""
         return self.under([self.unstated])[0]
 
-    def under(self, knowledge: Sequence[Knowledge]) -> list[SizeEstimate]:
+    def under(self, knowledge: Sequence[BenchPrior]) -> list[SizeEstimate]:
         profiles = [self.profile(known.reach) for known in knowledge]
         pairs = zip(profiles, knowledge, strict=True)
         quantiles, singles, strangeness = self.model.read(
@@ -144,7 +144,7 @@ class Reading:
             for n, known in enumerate(knowledge)
         ]
 
-    def best(self, known: Knowledge) -> SizeEstimate:
+    def best(self, known: BenchPrior) -> SizeEstimate:
         """The narrowest from any of the stated facts, so that one more never widens it."""
         steels, unstated = [known], replace(self.unstated, pixel_spread=known.pixel_spread)
         off = abs(math.log(known.reach / unstated.reach))
@@ -156,7 +156,7 @@ class Reading:
         }
         return min(self.under(list(tried)), key=lambda estimate: estimate.width)
 
-    def belies(self, known: Knowledge) -> bool:
+    def belies(self, known: BenchPrior) -> bool:
         """Whether the stated steel is twice as far from what the pattern shows as 90% allows."""
         low, middle, high = self.plain.quantiles[SCALE]
         off = math.log(known.reach) - middle
@@ -166,14 +166,18 @@ class Reading:
             and abs(off) - known.reach_spread > 2 * (high - middle if off > 0 else middle - low)
         )
 
-    def knowledge(self, facts: Facts) -> Knowledge:
+    def knowledge(self, facts: BenchFacts) -> BenchPrior:
         assert facts.pulse is not None
         steel, pixel, scope = facts.steel, pixel_size(self.resampled, facts), self.model.scope
         low, high = (
             np.sqrt(np.multiply(steel.diffusivity or scope.diffusivity, facts.pulse)) / pixel
         )
-        skin, degrees, lattice = skin_depths(facts), facts.current_direction, self.resampled.lattice
-        return Knowledge(
+        skin, degrees, lattice = (
+            skin_depth_range(facts),
+            facts.current_direction,
+            self.resampled.lattice,
+        )
+        return BenchPrior(
             reach=math.sqrt(low * high),
             reach_spread=max(math.log(high / low) / 2, LEAST_SPREAD),
             pixel_spread=PIXEL_TOLERANCE
@@ -186,13 +190,13 @@ class Reading:
         )
 
 
-def pixel_size(resampled: Resampled, facts: Facts) -> float:
+def pixel_size(resampled: Resampled, facts: BenchFacts) -> float:
     """Of the working pixels, under these settings."""
     first = resampled.accounts[0].pixel_size
     return resampled.lattice.grid.pixel_size * ((facts.pixel_size or 1) / (first or 1))
 
 
-def skin_depths(facts: Facts) -> tuple[float, float] | None:
+def skin_depth_range(facts: BenchFacts) -> tuple[float, float] | None:
     steel = facts.steel
     if facts.frequency is None:
         return None

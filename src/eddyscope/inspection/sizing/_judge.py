@@ -29,7 +29,7 @@ _NEARLY_AS_GOOD = 1.3  # times the narrowest interval, of the recordings that ar
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedCrack:
     """One crack. Its indication has no number yet."""
 
     indication: Indication
@@ -41,8 +41,8 @@ class Judged:
 
 @dataclass(frozen=True, kw_only=True)
 class Judgement:
-    cracks: list[Judged]
-    rows: list[list[Judged]]  # the cracks of each field
+    cracks: list[JudgedCrack]
+    rows: list[list[JudgedCrack]]  # the cracks of each field
     suspects: list[Indication]
     refusals: list[Notice | None]  # for each recording, why nothing can be sized from it
 
@@ -57,7 +57,7 @@ def judge(model: InspectionModel, surveys: Sequence[CrackSurvey]) -> Judgement:
     """The surveys are of one place, on the same pixels. What several show is listed once."""
     reasons = [refusal(Case(model, seen)) for seen in surveys]
     pairs, taken = [*zip(surveys, reasons, strict=True)], np.zeros_like(surveys[0].edges)
-    rows, reach = list[list[Judged]](), surveys[0].contrast.reach
+    rows, reach = list[list[JudgedCrack]](), surveys[0].contrast.reach
     found = [(seen, why, row) for seen, why in pairs for row in seen.rows]
     for seen, why, row in sorted(found, key=lambda entry: (bool(entry[1]), -_clarity(entry[2]))):
         assert seen.fine is not None
@@ -97,10 +97,12 @@ def _turn_deg(one: Array, other: Array) -> float:
     return abs(math.degrees(np.angle((first * second.conjugate()) ** 2))) / 2
 
 
-def _with_row(rows: list[list[Judged]], cracks: list[Judged], spacing: float) -> list[list[Judged]]:
+def _with_row(
+    rows: list[list[JudgedCrack]], cracks: list[JudgedCrack], spacing: float
+) -> list[list[JudgedCrack]]:
     """Another recording's row adds the cracks that are new. `spacing` is in the camera's pixels."""
 
-    def is_in(crack: Judged, row: list[Judged]) -> bool:
+    def is_in(crack: JudgedCrack, row: list[JudgedCrack]) -> bool:
         ends = np.array([other.indication.trace_px for other in row])
         lines = np.linspace(ends[:, 0], ends[:, 1], 40) - (
             crack.indication.row,
@@ -116,7 +118,7 @@ def _with_row(rows: list[list[Judged]], cracks: list[Judged], spacing: float) ->
     return [*rows, cracks]
 
 
-def _is_a_trace_of(rows: Sequence[list[Judged]], patch: Patch) -> bool:
+def _is_a_trace_of(rows: Sequence[list[JudgedCrack]], patch: Patch) -> bool:
     """Whether it is only what another recording makes of a field: broad, and fainter than that."""
     usual = np.median([crack.patch.contrast for row in rows for crack in row])
     return bool(patch.breadth > 2 * _BROAD and patch.contrast < usual)
@@ -148,7 +150,7 @@ def _alike(first: Patch, other: Patch, reach: float) -> bool:
     return near and lengths[0] > 0.7 * lengths[1] and other.contrast > _FAINTER * first.contrast
 
 
-def _judged(model: InspectionModel, shown: Sequence[_Candidate]) -> Judged:
+def _judged(model: InspectionModel, shown: Sequence[_Candidate]) -> JudgedCrack:
     """From the recordings that size it best. Under a coil that runs along it, one may not."""
     first, reasons, usable = shown[0], list[Notice | None](), list[Reading]()
     indication = _unsized_indication(first.patch, first.seen.resampled)
@@ -163,7 +165,7 @@ def _judged(model: InspectionModel, shown: Sequence[_Candidate]) -> Judged:
     readings = [r for r in usable if r.patch is first.patch or _alike(first.patch, r.patch, reach)]
     if reason := inconsistency(readings, usable) if readings else reasons[0]:
         refused = replace(indication, not_sized=reason.code, not_sized_message=reason.message)
-        return Judged(refused, first.seen, first.patch)
+        return JudgedCrack(refused, first.seen, first.patch)
     if indication.kind == "cluster":  # each direction may show another of its cracks
         readings = [max(usable, key=lambda reading: reading.plain.quantiles[DEPTH, 2])]
     narrowest = min(reading.plain.width for reading in readings)
@@ -172,7 +174,7 @@ def _judged(model: InspectionModel, shown: Sequence[_Candidate]) -> Judged:
     sizes = Sizes.together(per_reading)
     indication = replace(indication, **costliest_unknown(readings[0], per_reading[0]))
     sized = with_sizes(indication, sizes, readings[0].resampled)
-    return Judged(sized, first.seen, first.patch, readings[0], sizes)
+    return JudgedCrack(sized, first.seen, first.patch, readings[0], sizes)
 
 
 def with_sizes(indication: Indication, sizes: Sizes, resampled: Resampled) -> Indication:

@@ -27,7 +27,7 @@ from eddyscope.inspection.preprocessing._standard_pulse import ONE_PULSE
 from eddyscope.inspection.sizing._estimate import Reading, pixel_size
 from eddyscope.inspection.sizing._sizes import Sizes
 from eddyscope.jobs._isolation import JobError
-from eddyscope.simulation._solves import read_solve, request_for, solved_apart
+from eddyscope.simulation._step_responses import read_solve, request_for, solved_apart
 from eddyscope.simulation.electromagnetics._skin import (
     effective_permeability,
     field_per_ampere,

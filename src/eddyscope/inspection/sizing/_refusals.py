@@ -17,7 +17,7 @@ from eddyscope.inspection.preprocessing._course import FEWEST_IN_A_PULSE, Mask, 
 from eddyscope.inspection.preprocessing._facts import Steel
 from eddyscope.inspection.preprocessing._resampled import Resampled
 from eddyscope.inspection.sizing import _conditions
-from eddyscope.inspection.sizing._estimate import Reading, pixel_size, skin_depths
+from eddyscope.inspection.sizing._estimate import Reading, pixel_size, skin_depth_range
 
 _SLACK = 1.15  # on a limit of training
 _LONGEST_GAP = 0.3  # between frames, in pulses
@@ -81,7 +81,7 @@ class Case:
         """In diffusion lengths: the least that is stated, or more if the rise shows more."""
         course, accounts = self.resampled.course, self.resampled.accounts
         length = course.reach * self.resampled.lattice.grid.pixel_size
-        skins = [span[0] / length for facts in accounts if (span := skin_depths(facts))]
+        skins = [span[0] / length for facts in accounts if (span := skin_depth_range(facts))]
         if self.sound.any():
             skins.append(_conditions.thickness_of_skin(course, self.resampled.skin, self.sound))
         return max(skins, default=0.0)
@@ -270,7 +270,7 @@ def _motion(case: Case) -> str | None:
 def _thick_skin(case: Case) -> str | None:
     least, most = case.model.scope.skins
     length = case.resampled.course.reach * case.resampled.lattice.grid.pixel_size
-    stated = [span for facts in case.resampled.accounts if (span := skin_depths(facts))]
+    stated = [span for facts in case.resampled.accounts if (span := skin_depth_range(facts))]
     if any(high < least * length for _, high in stated):
         return f"The skin is thinner than any that this model has learned. {case.model.remedy}"
     if case.skin <= most:

@@ -12,7 +12,7 @@ from eddyscope.inspection._findings import Indication
 from eddyscope.inspection.model import _source
 from eddyscope.inspection.model._profile import ACROSS, ALONG_COUNT
 from eddyscope.inspection.preprocessing._course import Array, Images
-from eddyscope.inspection.sizing._judge import Judged
+from eddyscope.inspection.sizing._judge import JudgedCrack
 
 _MOST_SEEN = 0.9  # of a section's height, which leaves room to label the rest
 
@@ -29,7 +29,7 @@ class Section(NamedTuple):
 
 
 def sources_of(
-    judged: Sequence[Judged], in_counts: bool
+    judged: Sequence[JudgedCrack], in_counts: bool
 ) -> tuple[dict[int | None, Section], Field | None]:
     """Under those that are sized, by their places. Counts do not tell the heating's strength."""
     sections, sources, traces = dict[int | None, Section](), [], []

@@ -10,7 +10,7 @@ import numpy as np
 from eddyscope.core._settings import MM
 from eddyscope.inspection._findings import outward
 from eddyscope.inspection.model._answers import DEPTH, DIP, LENGTH, SCALE, SLANT
-from eddyscope.inspection.model._frame import Frame
+from eddyscope.inspection.model._frame import CrackFrame
 from eddyscope.inspection.model._model import Scope
 from eddyscope.inspection.preprocessing._course import Array, Mask
 from eddyscope.inspection.sizing._estimate import LEAST_SPREAD, Reading, SizeEstimate, pixel_size
@@ -138,7 +138,7 @@ def _digits(millimetres: float) -> int:
     return 2 + (millimetres < 0.5)
 
 
-def runs_out_of_sight(frame: Frame, hidden: Mask, reach: float) -> bool:
+def runs_out_of_sight(frame: CrackFrame, hidden: Mask, reach: float) -> bool:
     half = frame.half_length + _PAST_THE_END * reach
     ends = replace(frame, half_length=half).ends.round().astype(int)
     return bool(np.any((ends < 0) | (ends >= hidden.shape)) or hidden[*ends.T].any())

@@ -14,7 +14,7 @@ from eddyscope.core.scenes._recording import Recording
 from eddyscope.core.scenes._simulation import Simulation
 from eddyscope.simulation.imaging._noise import noise_of
 
-Frames = NDArray[np.float32]
+Images = NDArray[np.float32]
 
 _PATCH_SIZE = 3 * MM
 
@@ -63,7 +63,7 @@ def emissivity_patches(
     return patches / np.abs(patches).max()
 
 
-def _emissivity_gain(camera: Camera, random: np.random.Generator) -> Frames:
+def _emissivity_gain(camera: Camera, random: np.random.Generator) -> Images:
     """Smooth patches about the emissivity, which depart from it by `emissivity_variation`."""
     patches = emissivity_patches((camera.rows, camera.columns), camera.pixel_size, random)
     gain = 1 + camera.emissivity_variation * patches

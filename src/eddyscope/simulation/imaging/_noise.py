@@ -11,8 +11,8 @@ from eddyscope.core._errors import InputError
 from eddyscope.core.bench._camera import Camera
 from eddyscope.formats import read_recording
 
-Frames = NDArray[np.float32]
-Noise = Callable[[tuple[int, ...], np.random.Generator], Frames]
+Images = NDArray[np.float32]
+Noise = Callable[[tuple[int, ...], np.random.Generator], Images]
 
 _FEWEST_QUIET = 4
 _MOST_QUIET = 100
@@ -26,7 +26,7 @@ def noise_of(camera: Camera) -> Noise:
     return lambda shape, random: random.standard_normal(shape, np.float32) * (camera.noise_mk / 1e3)
 
 
-def _quiet_frames(path: Path) -> Frames:
+def _quiet_frames(path: Path) -> Images:
     """The frames before any heating, each less their common mean."""
     recording = read_recording(path)
     if recording.in_counts:
@@ -51,7 +51,7 @@ def _quiet_frames(path: Path) -> Frames:
     return quiet
 
 
-def _replayed(quiet: Frames, shape: tuple[int, ...], random: np.random.Generator) -> Frames:
+def _replayed(quiet: Images, shape: tuple[int, ...], random: np.random.Generator) -> Images:
     """Runs of the quiet frames, each shifted afresh, which keeps their stripes and flicker."""
     runs = []
     for _ in range(0, shape[0], len(quiet)):

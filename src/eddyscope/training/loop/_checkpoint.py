@@ -28,9 +28,9 @@ class History:
     step: int = 0
     seconds: float = 0.0
     finished: bool = False
-    begun: tuple[int, float] = (0, 0.0)  # the step and the seconds at which it was last extended
     curve: list[dict[str, float]] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)  # of the steps since the last row
+    begun: tuple[int, float] = (0, 0.0)  # the step and the seconds at which it was last extended
     bfloat16: bool | None = None  # whether its last trial gave the gradients of float32
 
     @property

@@ -1,4 +1,7 @@
-"""Muon (Jordan et al., 2024): a matrix steps along the orthogonal matrix nearest its momentum."""
+"""Muon (Jordan et al., 2024): a matrix steps along the orthogonal matrix nearest its momentum.
+
+PyTorch's own takes no convolutions, and iterates on one matrix at a time in bfloat16.
+"""
 
 import math
 from collections import defaultdict

@@ -9,10 +9,10 @@ from eddyscope.core.bench._rig import Rig
 from eddyscope.core.scenes._scene import Scene
 from eddyscope.simulation._coil_field import Filaments
 from eddyscope.simulation._quantities import Array, Discretisation
-from eddyscope.simulation._surface import element_sizes
 from eddyscope.simulation.electromagnetics._impedance import Impedance
 from eddyscope.simulation.geometry._faces import Faces
 from eddyscope.simulation.geometry._mesh import SKIN, mesh_scene
+from eddyscope.simulation.solvers._surface import element_sizes
 from eddyscope.simulation.thermal._heat import Conduction, source_depth_deficit
 from eddyscope.simulation.thermal._layers import layers_of
 

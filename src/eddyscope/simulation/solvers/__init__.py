@@ -1,0 +1,1 @@
+"""The three solvers, and a quick one for sound steel."""
