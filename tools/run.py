@@ -20,7 +20,8 @@ ROOT = Path(__file__).absolute().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = Path(sysconfig.get_path("scripts", "venv", vars={"base": str(ENVIRONMENT)}))
 
-_PYTEST = "pytest --numprocesses auto --maxprocesses 4 --dist loadfile"
+# Sorted by their number of tests, the slowest files would come last and leave a core idle.
+_PYTEST = "pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder"
 _CHECKS = "mkdocs build --strict", "ruff check .", "ruff format --check .", "mypy", "lint-imports"
 # A task's sequences of commands run side by side.
 _TASKS: dict[str, list[tuple[str, ...]]] = {

@@ -1,6 +1,7 @@
 """The pages and the PDF, in a real browser with no network."""
 
 import io
+import re
 import shutil
 from dataclasses import replace
 
@@ -99,7 +100,7 @@ def test_the_index_has_thumbnails_and_colours_and_sorts(index):
         (NAME, "1 indication; its open part", "REJECT"),
         ("field", "a field of 7 cracks", "along the field"),
         ("scan", "2 indications", "stitched from the scan"),
-        ("clear", "Clear over", "ACCEPT"),
+        ("clear", "Clear: no crack", "ACCEPT"),
         ("inconclusive", "Inconclusive", "Nothing is covered"),
     ],
 )
@@ -116,7 +117,7 @@ def test_the_page_and_the_pdf_say_the_same_and_words_stay_text(index, folder, na
             *PARTICULARS.values(),
         )
         assert [phrase for phrase in wanted if phrase not in text] == []
-    assert "conformity with no standard" in printed
+    assert "conformity with any standard" in printed
     assert (
         np.asarray(document[0].render().to_pil().convert("HSV"))[..., 1].mean() > 3
     )  # its pictures
@@ -133,7 +134,8 @@ def test_the_map_shows_the_share_that_is_stated_in_millimetres_with_the_current(
     figure = opened(index, "clear").locator("figure", has_text="The area covered")
     shot = Image.open(io.BytesIO(figure.locator("image").screenshot())).convert("RGB")
     covered = np.abs(np.asarray(shot, int) - palette(COVERED)[0]).max(axis=-1) < 9
-    assert covered.mean() == pytest.approx(int(index.inner_text("h1")[11:13]) / 100, abs=0.03)
+    percent = int(re.search(r"(\d+)%", index.inner_text("h1"))[1])
+    assert covered.mean() == pytest.approx(percent / 100, abs=0.03)
     marks = [
         figure.locator(f"text[text-anchor=middle]:text-is('{x}')").bounding_box() for x in (0, 10)
     ]

@@ -32,7 +32,7 @@ def test_evenly_heated_steel_is_clear_of_a_small_fatigue_crack_which_is_found(fr
     assert coverage.smallest_depth_mm <= 0.4
     assert coverage.smallest_length_mm <= 3
     assert coverage.area_mm2 == pytest.approx(coverage.share * 24 * 32, abs=0.1)
-    assert all(words in coverage.message for words in ("One unknown direction", "Buried"))
+    assert all(words in coverage.message for words in ("direction is not known", "Buried"))
     crack = Crack(
         depth_mm=0.4, surface_length_mm=3, dip_deg=90, width_mm=0.002, profile="semi-elliptical"
     )
@@ -117,7 +117,7 @@ def test_a_part_is_not_accepted_against_a_limit_that_the_recording_would_not_sho
         inspect(Recording(frames=frames), model, reject_depth_mm=mm, **BARE) for mm in (0.2, 0.5)
     ]
     assert [inspection.decision for inspection in decided] == ["review", "accept"]
-    assert "One unknown direction is not covered" in decided[1].decision_message
+    assert "the current's direction is not known" in decided[1].decision_message
 
 
 def test_a_crack_that_runs_out_of_sight_is_never_accepted(recording, model):
@@ -143,7 +143,7 @@ def test_two_directions_of_the_coil_give_one_list_and_cover_every_direction(mode
     coils = [{"shape": "wire", "lift_off_mm": 40, "azimuth_deg": turn} for turn in (0, 90)]
     scenes = [Scene(cracks=cracks, coil=coil, excitation={"currents_a": 9000}) for coil in coils]
     bare = [Recording(frames=record(simulate(scene))[0].frames) for scene in scenes]
-    for directions, words in [([0, 90], "Every direction"), (None, "One unknown direction")]:
+    for directions, words in [([0, 90], "Every direction"), (None, "direction is not known")]:
         inspection = inspect(bare, model, current_direction_deg=directions, **BARE)
         found = sorted(inspection.indications, key=lambda indication: indication.x_mm)
         assert [indication.depth_mm for indication in found] == pytest.approx([1, 1.5], rel=0.25)

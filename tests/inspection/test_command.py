@@ -68,7 +68,8 @@ def test_a_depth_with_no_upper_end_says_why(run, file, tmp_path, monkeypatch, co
     )
     assert (row["status"], row["no_upper_end"]) == ("deeper_than", code)
     assert all(MESSAGES[code] in text for text in (out, row["message"], page))
-    assert all(f"may be {code.replace('_', ' ')}" in text for text in (out, page))
+    cause = {"beyond_reach": "too deep for this pulse"}.get(code, code)
+    assert all(f"may be {cause}" in text for text in (out, page))
     assert MESSAGES[code].split(". ")[0] in index
     assert "Unseen: the crack may go on" in page
 

@@ -83,7 +83,7 @@ def test_each_true_fact_narrows_the_interval_and_the_report_names_the_costliest(
         assert (
             found.costliest_unknown not in ["steel", "frequency", "current_direction"][: len(facts)]
         )
-        assert facts or "costs most" in found.costliest_unknown_message
+        assert facts or "is not known" in found.costliest_unknown_message
         widths.append(width(found))
     assert np.all(np.diff(widths) < 0.012)  # which rounding can add
     assert widths[-1] < 0.9 * widths[0]

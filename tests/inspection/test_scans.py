@@ -89,7 +89,10 @@ def test_a_scanned_field_is_one_indication_with_its_depth_along_the_part(strip, 
     assert (field.count, field.skew_from) == (24, "travel")
     assert [crack.position_mm for crack in field.cracks] == pytest.approx(range(50, 170, 5), abs=1)
     write_report(inspection, tmp_path)
-    assert "A field of 24 cracks" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    deepest = max(field.cracks, key=lambda crack: crack.depth_mm or 0)
+    assert "A field of 24 cracks" in page
+    assert f", column {np.mean(deepest.trace_px, axis=0)[1]:.0f}." in page
 
 
 def test_a_still_recording_is_no_scan(recording, scan, model):

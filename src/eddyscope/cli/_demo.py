@@ -26,7 +26,7 @@ def demo(out: Out = Path("eddyscope-demo"), as_json: Json = False) -> None:
         print_json(result)
         return
     print(
-        "A simulated crack in rail steel, heated for 0.1 s by a coil that the model never saw.\n"
+        "A simulated crack in rail steel, heated for 0.1 s by a coil not used in training.\n"
         "The inspection was told the pixel size and the grade, and nothing else:\n"
     )
     for found in result["indications"]:

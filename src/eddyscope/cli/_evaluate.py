@@ -50,10 +50,9 @@ def evaluate(
 
 def print_errors(result: dict[str, Any]) -> None:
     kind = "" if result["split"] == "all" else f"{result['split']} "
-    print(
-        f"{result['samples']} {kind}samples x {result['draws']} draws, "
-        f"{100 * result['observed_fraction']:.3g}% of the points observed"
-    )
+    share = result["observed_fraction"]
+    sparse = f" x {result['draws']} draws, {100 * share:.3g}% of the points observed"
+    print(f"{result['samples']} {kind}samples{sparse * (share < 1)}")
     targets = result["errors"]["model"]["by_target"]
     rows = [("", "relative L2", "RMSE")]
     for target in targets:

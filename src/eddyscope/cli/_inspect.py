@@ -200,7 +200,7 @@ def _print_claims(findings: dict[str, Any]) -> None:
     from eddyscope.inspection._findings import indication_of
 
     for suspect in map(indication_of, findings["suspects"]):
-        print(f"  Suspect {suspect.id}, {_where(suspect)}: it shows, but is under the threshold.")
+        print(f"  Suspect {suspect.id}, {_where(suspect)}: just under the detection threshold.")
     caveat = findings["inconclusive_message"]
     if caveat and caveat not in [warning["message"] for warning in findings["warnings"]]:
         print(f"  {caveat}")

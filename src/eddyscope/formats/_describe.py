@@ -55,6 +55,7 @@ def describe(path: PathLike, **options: Unpack[RecordingOptions]) -> dict[str, A
             "times": None if content.times is None else content.times.tolist(),
             "cells": 0 if content.cells is None else len(content.cells.types),
             "cell_arrays": list(content.cell_values),
+            "constants": list(content.constants),
             "units": dict(content.units),
             "text_arrays": [*content.labels, *content.cell_labels, *content.constant_labels],
         }

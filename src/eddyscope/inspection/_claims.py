@@ -153,8 +153,9 @@ def decision_on(
     if cut := [i for i, _ in sized if i not in near and not i.sized_whole]:
         rest = "in part, and may be deeper elsewhere"
         reasons.append(named(cut, f"is sized only {rest}", f"are sized only {rest}"))
+        reasons.append("Record again with every crack, and its ends, well inside the view.")
     if suspects:
-        reasons.append("A suspect shows, which stays under the threshold.")
+        reasons.append("A suspect was seen, just under the detection threshold.")
     reasons += [coverage.gaps_in_words] * bool(coverage.gaps_mm)
     share = math.floor(100 * tally.share(limit)) / 100
     if limitation is not None:
@@ -166,6 +167,6 @@ def decision_on(
         )
     if reasons:
         return "review", " ".join(reasons)
-    found = f"Every interval lies short of {said}" if indications else "No crack was found"
+    found = f"Every interval is shallower than {said}" if indications else "No crack was found"
     found += f", and one of {limit:g} mm would be found over {share:.0%} of {coverage.whole}."
     return "accept", f"{found} {coverage.limits}"

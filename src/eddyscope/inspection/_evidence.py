@@ -124,9 +124,9 @@ def _processed(prepared: Prepared, unit: str) -> dict[str, tuple[Floats, str]]:
     for name, (age, image) in zip(
         ("1st", "2nd"), _images.signal_reconstruction(cooled), strict=False
     ):
-        images[f"TSR, {name} derivative at {age:.2g} s"] = image, "of ln rise by ln time"
+        images[f"TSR, {name} derivative at {age:.2g} s"] = image, "log rise against log time"
     for number, image in enumerate(_images.principal_components(prepared, cooled), start=1):
-        images[f"Principal component {number}"] = image, "deviations"
+        images[f"Principal component {number}"] = image, "standard deviations"
     return {
         title: (np.where(prepared.hidden, np.nan, image), label)
         for title, (image, label) in images.items()

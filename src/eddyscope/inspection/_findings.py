@@ -8,8 +8,8 @@ from typing import Any
 FORMAT_VERSION = 1
 
 OPEN_PART = (
-    "A depth is that of the crack's open part. Where its faces touch, the current crosses, and "
-    "what lies below is not seen."
+    "Depths are those of a crack's open part, down to where its faces touch. The crack may go on "
+    "unseen below that."
 )
 
 BLIND_DEG = 40  # to each side of the current, within which a trace is not covered
@@ -30,6 +30,12 @@ _INCONCLUSIVE_REASONS = {
     "unsteady_power": "the power is not steady",
     "thick_skin": "the skin is too thick",
     "motion": "the part or the camera moves",
+}
+
+_SKEW_FROM: dict[str | None, str] = {
+    "row": "row",
+    "frame": "image's edge",
+    "travel": "direction of travel",
 }
 
 Trace = tuple[tuple[float, float], tuple[float, float]]
@@ -109,7 +115,8 @@ class Indication:
 
     @property
     def no_upper_end_in_words(self) -> str | None:
-        return self.no_upper_end and f"may be {self.no_upper_end.replace('_', ' ')}"
+        words = {"beyond_reach": "too deep for this pulse", "several": "several cracks"}
+        return self.no_upper_end and f"may be {words.get(self.no_upper_end, self.no_upper_end)}"
 
     @property
     def message(self) -> str | None:
@@ -135,10 +142,11 @@ class Indication:
         spacing = in_words(self.spacing_mm, self.spacing_interval_mm, digits=2)
         extent = in_words(self.extent_mm, self.extent_interval_mm, digits=1)
         skew = in_words(self.skew_deg, self.skew_interval_deg, digits=0)
+        row, column = (sum(ends) / 2 for ends in zip(*self.trace_px, strict=True))
         return (
-            f"{self.count} cracks, {spacing} mm apart over {extent} mm, with a skew of {skew} deg "
-            f"from square to the {self.skew_from}"
-        )
+            f"{self.count} cracks, {spacing} mm apart over {extent} mm, and turned {skew} deg "
+            f"from a right angle to the {_SKEW_FROM[self.skew_from]}"
+        ) + f". The deepest is at row {row:.0f}, column {column:.0f}" * (not self.not_sized)
 
     @property
     def slant_in_words(self) -> str:
@@ -158,7 +166,7 @@ class Indication:
             {True: f"buried under {cover} mm", False: "surface-breaking", None: None}[self.buried],
             {True: "branched", False: "unbranched", None: None}[self.branched],
             "faces touch" if self.faces_touch else None,
-            "runs out of sight, where it may be deeper" if self.partly_seen else None,
+            "extends beyond the view, where it may be deeper" if self.partly_seen else None,
         ]
         return ", ".join(filter(None, words))
 
@@ -240,17 +248,20 @@ class Coverage:
     def limits(self) -> str:
         if (blind := self.directions_not_covered_deg) is None:
             turned = (
-                "One unknown direction is not covered: that of the current, and "
-                f"{BLIND_DEG} deg to each side of it."
+                f"Cracks within {BLIND_DEG} deg of the current may be missed, and the current's "
+                "direction is not known."
             )
         elif blind:
-            turned = "Traces at {} to {} deg, near the current, are not covered.".format(*blind[0])
+            turned = (
+                "Cracks that lie near the current's direction, at {} to {} deg in the image, may "
+                "be missed. To cover them, record again with the coil turned by 90 deg."
+            ).format(*blind[0])
         else:
             turned = "Every direction is covered."
         speed = " No texture confirms the speed, and a wrong one hides faint cracks."
         ends = " What did not cross the whole view, at each end of the scan, is not inspected."
         return (
-            f"{turned} Buried cracks are not covered, and nor is a view that is out of focus."
+            f"{turned} Buried cracks may be missed. The camera's focus was not checked."
             f"{ends * bool(self.scanned_mm)}{speed * (self.speed_checked is False)}"
         )
 
@@ -259,9 +270,9 @@ class Coverage:
         if self.smallest_depth_mm is None:
             return "Nothing is covered: no crack can be ruled out anywhere."
         return (
-            f"Covered: {self.share:.0%} of {self.whole} ({self.area_mm2:.0f} mm²), for cracks that "
-            f"are open at least {self.smallest_depth_mm:g} mm deep and {self.smallest_length_mm:g} "
-            f"mm long. {self.limits}"
+            f"Covered: {self.share:.0%} of {self.whole} ({self.area_mm2:.0f} mm²), for cracks at "
+            f"least {self.smallest_length_mm:g} mm long and open to a depth of "
+            f"{self.smallest_depth_mm:g} mm. {self.limits}"
         ) + f" {self.gaps_in_words}" * bool(self.gaps_mm)
 
 
@@ -287,7 +298,7 @@ def verdict_of(findings: Mapping[str, Any], indications: Sequence[Indication]) -
     coverage, suspects = findings["coverage"], len(findings["suspects"])
     whole = _whole_in_words(coverage["share_of"], coverage["scanned_mm"])
     return (
-        f"Clear over {coverage['share']:.0%} of {whole}, of cracks from "
+        f"Clear: no crack found, with {coverage['share']:.0%} of {whole} covered for cracks from "
         f"{coverage['smallest_depth_mm']:g} mm deep"
     ) + f", beside {suspects} suspect{'s' * (suspects > 1)}" * bool(suspects)
 
@@ -317,5 +328,5 @@ def _of_indications(indications: Sequence[Indication]) -> str:
     low, high = outward(low, low, 2)[0], high and outward(high, high, 2)[1]
     if high is None:
         return f"{verdict} deeper than {low:.2f} mm"
-    in_view = " where it shows" * any(indication.partly_seen for indication in indications)
+    in_view = " within the view" * any(indication.partly_seen for indication in indications)
     return f"{verdict} {depth:.2f} mm deep ({low:.2f} to {high:.2f}){in_view}"

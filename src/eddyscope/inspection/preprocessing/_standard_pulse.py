@@ -85,7 +85,7 @@ class StandardWeights:
 
 def _gain(summing: Array, weights: Array) -> float:
     left, whole = (np.linalg.norm(matrix - matrix.mean(axis=0)) for matrix in (summing, weights))
-    return float(left / whole)
+    return float(left / whole) if whole else 1.0  # windows on one frame do not differ
 
 
 def _modes(ages: Array) -> Array:

@@ -20,7 +20,7 @@ from eddyscope.inspection.report._part_figures import PartFigures
 from eddyscope.inspection.report._provenance import assumed_in_words, validation, what_was_run
 
 _HEAD = (
-    *("No.", "Depth of the open part (mm)", "Dip (°)", "Descends towards (°)"),
+    *("No.", "Depth of the open part (mm)", "Dip (°)", "Dip direction (°)"),
     *("Slant length (mm)", "Surface length (mm)", "x, y (mm)", "Row, column"),
 )
 
@@ -41,7 +41,7 @@ def contents_of(inspection: Inspection, views: PartFigures) -> Contents:
         remark = (
             "These are for the eye, and no size comes from them. TSR is thermographic signal "
             "reconstruction of the cooling. Times are from the first pulse's end, and each image "
-            "is taken where a spot is clearest. Green shows no heating."
+            "is taken at the time of greatest contrast. Green areas were not heated."
         )
         parts.append(Part("Processed images", [Figures(processed, 3), Words(remark, "small")]))
     return Contents(
@@ -73,7 +73,7 @@ def _summary(inspection: Inspection) -> Iterator[Block]:
     yield Words(inspection.coverage.message)
     if inspection.suspects:
         yield Words(
-            "A suspect shows, but stays under the threshold for a call. The steel at it is not "
+            "A suspect was seen, just under the detection threshold. The steel there is not "
             "covered. Record it again with more heating, or with the coil turned.",
             "note",
         )
@@ -114,7 +114,7 @@ def _indication_cells(found: Indication) -> list[Cell]:
             Cell(found.depth_in_words, form, strong=True),
             Cell(found.dip_in_words),
             Cell(str(round(found.dip_direction_deg) % 360), either),
-            Cell(found.slant_in_words, "of its pockets" * (found.kind == "field")),
+            Cell(found.slant_in_words, "pocket length" * (found.kind == "field")),
         ]
     return [Cell(str(found.id)), *sizes, length, *_place_cells(found)]
 
@@ -140,13 +140,13 @@ def _detail(found: Indication, detail: Detail, inspection: Inspection) -> Iterat
     if found.not_sized and found.message not in [notice.message for notice in inspection.warnings]:
         yield Words(f"Not sized. {found.not_sized_message}", "note")
     elif found.no_upper_end:
-        yield Words(f"The depth has no upper end. {found.no_upper_end_message}", "note")
+        yield Words(f"Only a minimum depth can be given. {found.no_upper_end_message}", "note")
     if along := _figures.depths_along(found, inspection.reject_depth_mm):
         yield Figures([along], 1)
         yield Words(
             "Heat blurs a crack with its neighbours, so each depth is that of the deepest crack "
-            "close by. A bar that reaches the foot has no upper end, and a cross is a crack that "
-            "is not sized.",
+            "close by. A bar that reaches the bottom gives only a minimum depth, and a cross is a "
+            "crack that is not sized.",
             "small",
         )
     figures = [_figures.curves(detail.curves, inspection._evidence.rise_unit)]
@@ -156,12 +156,12 @@ def _detail(found: Indication, detail: Detail, inspection: Inspection) -> Iterat
     yield Figures([*figures, _figures.section(detail.section, found)], 2)
     drawn = "The open part ends between the dashed line and the hatching."
     if found.depth_interval_mm[1] is None:
-        drawn = "The crack is drawn to its least depth."
+        drawn = "The crack is drawn to its minimum depth."
     yield Words(
-        f"{drawn} The recording says nothing of what is hatched, and it may be cracked. The source "
-        f"runs from black to {_figures.peak_in_words(detail.section)}. HGSolver reconstructs it "
-        "from the surface and the estimated sizes, so it is no check on them. The sizes come from "
-        "a regressor that reads the surface.",
+        f"{drawn} The recording says nothing of what is hatched, and it may be cracked. Colour "
+        f"shows the heating power, from 0 (black) to {_figures.peak_in_words(detail.section)}. "
+        "This picture is computed from the recording and the estimated sizes, so it does not "
+        "confirm them.",
         "small",
     )
     if detail.fit and (fit := found.refinement):

@@ -104,7 +104,7 @@ def section(source: Section, found: Indication) -> Figure:
 
 def peak_in_words(source: Section) -> str:
     peak = three_digits(float(source.values.max()) * MM**3)
-    return f"{peak} W/mm³" if source.unit == "W/m^3" else "its greatest"
+    return f"{peak} W/mm³" if source.unit == "W/m^3" else "its maximum"
 
 
 def _unseen(source: Section, *, bounded: bool) -> list[dict[str, Any]]:

@@ -34,29 +34,31 @@ def validation(inspection: Inspection) -> Words:
     ]
     if sized and test:
         sentences.append(
-            f"Those for depth held the truth for {test['held']} of {test['sized']} simulated test "
-            "cracks."
+            f"The depth's interval contained the true depth for {test['held']} of {test['sized']} "
+            "simulated test cracks."
         )
     if not {"branched", "semi_elliptical"} <= set(learned):
         sentences.append("A rounded or branched crack may lie well outside its interval.")
     if "touching" not in learned:
         sentences.append("A crack that is tight, rough or touching may lie well outside its own.")
-    return Words(" ".join([*sentences, "This report claims conformity with no standard."]), "small")
+    return Words(
+        " ".join([*sentences, "This report does not claim conformity with any standard."]), "small"
+    )
 
 
 def what_was_run(inspection: Inspection) -> Iterator[Part]:
     model, first = inspection.model, inspection.inputs[0]
     rows = [
         (
-            "Threshold for a call",
-            f"{first['threshold_deg']:g}° of phase contrast, or less along a line",
+            "Detection threshold",
+            f"{first['threshold_deg']:g}° of phase contrast in one pixel, and less along a line",
         ),
         ("False calls", _false_calls(**model["false_call_test"])),
-        ("Model", f"{model['name']}, weights {model['sha256'][:12]}"),
+        ("Model", f"{model['name']}, checksum {model['sha256'][:12]}"),
         ("Program", f"eddyscope {eddyscope.__version__}"),
     ]
     recordings = [row for entry in inspection.inputs for row in _recording(entry)]
-    yield Part("What was run", [TableBlock([*recordings, *facts(rows).rows])])
+    yield Part("Settings", [TableBlock([*recordings, *facts(rows).rows])])
     if inspection.assumed:
         yield Part("Assumed", [facts([(k, value_of(v)) for k, v in inspection.assumed.items()])])
 
@@ -65,7 +67,7 @@ def _recording(entry: Mapping[str, Any]) -> list[Sequence[Cell]]:
     pixel = f" of {entry['pixel_mm']:.3g} mm" if entry["pixel_mm"] else ""
     camera = (
         f"{entry['frames']} frames of {entry['rows']} × {entry['columns']} pixels{pixel}, "  # noqa: RUF001
-        f"{entry['fps']:g} a second, with {entry['noise']} {entry['noise_unit']} of noise"
+        f"{entry['fps']:g} Hz, with {entry['noise']} {entry['noise_unit']} of noise"
     )
     steel = "A diffusivity of {:.3g} to {:.3g} mm²/s, so that heat spreads {:.3g} to {:.3g} mm"
     steel = steel.format(*entry["diffusivity_mm2_s"], *entry["diffusion_length_mm"])
@@ -106,6 +108,6 @@ def _false_calls(count: int | None, recordings: int | None) -> str:
         return "Not measured"
     bound = float(scipy.special.gammaincinv(count + 1, 0.95)) / recordings
     return (
-        f"{count} in {recordings} perturbed simulated recordings, each of a small view: under "
-        f"{100 * bound:.2g} in 100, with 95% confidence"
+        f"{count} in {recordings} small simulated recordings with a real rig's faults: under "
+        f"{100 * bound:.2g} per 100 recordings, with 95% confidence"
     )

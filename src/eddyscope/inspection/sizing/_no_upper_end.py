@@ -15,8 +15,9 @@ MESSAGES: dict[NoUpperEnd, str] = {
     "its depth by another method, such as ultrasound.",
     "tight": "The crack seems so tight that heat crosses it, so more depth may be hidden. Record "
     "it under a load that opens it, or check it with ultrasound.",
-    "beyond_reach": "The crack may be too deep for this pulse or for its own length, and a deeper "
-    "one would look the same. Heat for longer: four times the pulse reaches twice as deep.",
+    "beyond_reach": "The crack may be too deep for this pulse, or too short for its depth, so a "
+    "deeper one would look the same. Heat for longer: a pulse four times as long reaches twice as "
+    "deep.",
 }
 
 

@@ -21,12 +21,12 @@ _SURE = 0.85  # of a trait, for it to be stated
 _SURE_SIDE = 0.95
 _PAST_THE_END = 0.35  # diffusion lengths
 _REMEDIES = {
-    "steel": "the steel's diffusivity, of which a grade gives only a range. Pass "
-    "--diffusivity-mm2-s, or record reference notches in this steel and run eddyscope calibrate "
-    "--truth",
-    "frequency": "the depth of the skin. Pass --frequency-khz",
-    "current_direction": "the current's direction. Pass --current-direction-deg",
-    "pixel_size": "the error of the pixel size. Measure it over a long distance, and set "
+    "steel": "The steel's diffusivity is not known exactly. A grade (--material) gives a range for "
+    "it. For a narrower one, pass --diffusivity-mm2-s, or record reference notches in this steel "
+    "and run eddyscope calibrate --truth",
+    "frequency": "The skin depth is not known. Pass --frequency-khz",
+    "current_direction": "The current's direction is not known. Pass --current-direction-deg",
+    "pixel_size": "The pixel size may be slightly wrong. Measure it over a long distance, and set "
     "inspection.pixel_tolerance in the rig file",
 }
 
@@ -169,10 +169,10 @@ def costliest_unknown(reading: Reading, sizes: Sizes) -> dict[str, Any]:
     name = min(widths, key=lambda name: (not open_[name], widths[name]))
     saving = 5 * round(20 * (1 - widths[name] / estimate.width))
     if open_[name] and saving > 0:
-        gain = f"The depth's interval would be about {saving}% narrower."
+        gain = f" The depth's interval would be about {saving}% narrower." * (not sizes.deeper)
     elif open_["steel"]:
-        name, gain = "steel", "The interval would then rest less on how fast the pattern spreads."
+        name, gain = "steel", ""
     else:
         return {}
-    message = f"The unknown that costs most is {_REMEDIES[name]}. {gain}"
+    message = f"{_REMEDIES[name]}.{gain}"
     return {"costliest_unknown": name, "costliest_unknown_message": message}

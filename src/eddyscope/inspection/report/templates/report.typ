@@ -5,6 +5,7 @@
 // A long name or digest has no spaces, and must still wrap.
 #show regex("[^\\s]{28,}"): word => word.text.clusters().map(box).join()
 
+#show regex("--[a-z0-9-]+"): box // a flag stays on one line
 #set document(title: "Inspection of " + report.files)
 #set text(font: "DejaVu Sans", size: 8.5pt, hyphenate: false)
 #set page(paper: "a4", margin: (x: 16mm, top: 16mm, bottom: 20mm), footer: context {
