@@ -29,7 +29,7 @@ from eddyscope.training.loop._schedule import Schedule
 
 RECORD = Path(__file__).parents[1] / "docs" / "results" / "coordinates.json"
 
-_METHODS, _SEEDS, _STEPS = ("none", "gram_schmidt", "fpca"), 3, 2500
+_METHODS, _SEEDS = ("none", "gram_schmidt", "fpca"), 3
 _MODEL = {"width": 32, "heads": 2, "slices": 16, "encoder_layers": 3, "decoder_layers": 3}
 _MODEL |= {"anchor_count": 64, "local_layers": 0, "neighbours": 0, "whiten": True}
 # Each suite's case, and the samples in a step, among which its queries are shared.
@@ -45,18 +45,18 @@ def _recorded() -> list[dict[str, Any]]:
     return json.loads(RECORD.read_bytes()) if RECORD.exists() else []
 
 
-def _errors(name: str, method: str) -> dict[int, float]:
-    matching = (run for run in _recorded() if (run["suite"], run["coordinates"]) == (name, method))
-    return {run["seed"]: run["error"] for run in matching}
+def _errors(name: str, method: str, steps: int) -> dict[int, float]:
+    wanted = {"suite": name, "coordinates": method, "steps": steps}
+    return {run["seed"]: run["error"] for run in _recorded() if wanted.items() <= run.items()}
 
 
-def _run(name: str, method: str, seed: int, work: Path, device: str) -> None:
+def _run(name: str, method: str, steps: int, seed: int, work: Path, device: str) -> None:
     suite, (case, batch_size) = SUITES[name], _TASKS[name]
     source = Source(preset="cpu", given=(), work=work.absolute() / name / "work")
     suite.prepare(case, source, Workers(None, None, silent))
     problem = suite.problem(Run(suite=name, case=case, model=method, seed=seed, source=source))
     schedule = Schedule(
-        steps=_STEPS,
+        steps=steps,
         batch_size=batch_size,
         optimiser="muon",
         learning_rate=4e-3,
@@ -73,7 +73,8 @@ def _run(name: str, method: str, seed: int, work: Path, device: str) -> None:
     )
     network, history = trained(problem, recipe, choose_device(device), None)
     scores = problem.judge(predictor(network), problem.seen(problem.sets.test))
-    run = {"suite": name, "coordinates": method, "seed": seed, "seconds": round(history.seconds)}
+    run = {"suite": name, "coordinates": method, "steps": steps, "seed": seed}
+    run["seconds"] = round(history.seconds)
     run["error"] = float(f"{scores[suite.columns(case)[0].key]:.4g}")
     with FileLock(RECORD.with_name(".lock")):
         write_json(RECORD, [*_recorded(), run])
@@ -83,14 +84,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(_TASKS))
     parser.add_argument("--work", type=Path, required=True, help="Holds a folder for each suite.")
+    parser.add_argument("--methods", nargs="+", default=_METHODS)
+    parser.add_argument("--steps", type=int, default=2500)
     parser.add_argument("--device", default="auto")
     asked = parser.parse_args()
     dedicate(all_cores=False)
-    for name, seed, method in product(asked.suites, range(_SEEDS), _METHODS):
-        if seed not in _errors(name, method):
-            _run(name, method, seed, asked.work, asked.device)
-    for name, method in product(asked.suites, _METHODS):
-        percent = [100 * error for error in _errors(name, method).values()]
+    for name, seed, method in product(asked.suites, range(_SEEDS), asked.methods):
+        if seed not in _errors(name, method, asked.steps):
+            _run(name, method, asked.steps, seed, asked.work, asked.device)
+    for name, method in product(asked.suites, asked.methods):
+        percent = [100 * error for error in _errors(name, method, asked.steps).values()]
         print(
             f"{name}, {method}: {statistics.mean(percent):.2f} ± {statistics.stdev(percent):.2f}%"
         )
