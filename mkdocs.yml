@@ -61,6 +61,7 @@ nav:
   - Tables of results:
       - Aletheia: results/aletheia/tables.md
       - Burgers: results/burgers/tables.md
+      - Burgers, a longer run: results/burgers-long/tables.md
       - Darcy: results/darcy/tables.md
       - Navier-Stokes: results/navier-stokes/tables.md
   - Reference:
