@@ -18,6 +18,8 @@ from validation.check import Check, Row, panels, rms, table, worst
 from validation.physics import uniform
 
 SECTIONS = {"open90": (90, 0), "open30": (30, 0), "open10": (10, 0), "buried45": (45, 0.5)}
+# As in the tables, no heat crosses it.
+_SLOT = {"slant_length_mm": 3.82, "conductance_w_m2k": 0}
 
 
 def at_rows(scene: Scene, image: Array, rows: NDArray[Any]) -> Array:
@@ -38,9 +40,7 @@ def long_slots(reference: Path, cases: Sequence[str] = tuple(SECTIONS)) -> Check
     figure, all_axes = panels(len(cases), columns=2)
     for case, axes in zip(cases, all_axes, strict=True):
         dip, cover = SECTIONS[case]
-        scene = uniform.long_scene(
-            {"slant_length_mm": 3.82, "dip_deg": dip, "cover_mm": cover}, (1, 16, 100)
-        )
+        scene = uniform.long_scene(_SLOT | {"dip_deg": dip, "cover_mm": cover}, (1, 16, 100))
         rises = uniform.pixels(uniform.section(scene), scene, (0.1, 0.6))
         for rise, frequency in zip(rises, scene.excitation.frequencies, strict=True):
             errors = []
@@ -92,9 +92,7 @@ def finite_slots(reference: Path, dips: Sequence[int] = (90, 30, 10)) -> Check:
     given, rows = table(reference / "finite.csv"), []
     figure, all_axes = panels(len(dips))
     for dip, axes in zip(dips, all_axes, strict=True):
-        scene = uniform.finite_scene(
-            {"slant_length_mm": 3.82, "dip_deg": dip}, (1, 16) if dip > 10 else (1,)
-        )
+        scene = uniform.finite_scene(_SLOT | {"dip_deg": dip}, (1, 16) if dip > 10 else (1,))
         solution = SurfaceSolution(uniform.cell(scene, ElementSizes()), scene, uniform.Uniform())
         flagged = {f for notice in limits(scene, "surface") for f in notice.frequencies}
         for [image], frequency in zip(
