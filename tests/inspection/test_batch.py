@@ -88,6 +88,18 @@ def test_notches_that_a_spreadsheet_holds_open_cost_no_results(batch, model, cap
     assert len(rows(Path("out/notches.csv"))) == 2
 
 
+def test_a_read_only_index_is_still_replaced(batch, monkeypatch):
+    def read_only(path, mode="r", *arguments, opening=Path.open, **keywords):
+        if path == Path("out/index.html") and mode not in ("r", "rb"):
+            raise PermissionError(13, "Permission denied")
+        return opening(path, mode, *arguments, **keywords)
+
+    batch("mon/run1.h5")
+    monkeypatch.setattr(Path, "open", read_only)
+    assert len(batch("tue/run1.h5")) == 2
+    assert "run1-2" in Path("out/index.html").read_text(encoding="utf-8")
+
+
 def test_a_table_that_a_spreadsheet_holds_open_costs_no_results(batch, caplog):
     batch("mon/run1.h5")
     with open_in_excel("out/findings.csv"):

@@ -66,7 +66,7 @@ def written_by_us(folder: Path, names: Iterable[str]) -> list[str]:
     return [name for name in names if _is_signed(folder / name) or name in recorded]
 
 
-def is_held(path: Path) -> bool:
+def _is_held(path: Path) -> bool:
     """On Windows, a spreadsheet lets no other program write or move the file that it shows."""
     try:
         path.open("r+b").close()
@@ -75,8 +75,10 @@ def is_held(path: Path) -> bool:
     return False
 
 
-def replaceable(folder: Path, names: Collection[str]) -> list[str]:
-    return [name for name in written_by_us(folder, names) if not is_held(folder / name)]
+def replaceable(folder: Path, names: Collection[str]) -> tuple[list[str], bool]:
+    """Those that we wrote, less a table that a spreadsheet holds, and whether one does."""
+    held = [name for name in (TABLE, NOTCHES) if name in names and _is_held(folder / name)]
+    return [name for name in written_by_us(folder, names) if name not in held], bool(held)
 
 
 def warn_held(path: Path) -> None:
@@ -131,7 +133,7 @@ def write_index(latest: Sequence[Outcome], folder: Path, check: Sequence[str] = 
         for message in (*(outcome.error for outcome in unreadable), *remarks.values()):
             _log.warning("%s", message)
     check = check or (record["check"] if all((folder / name).exists() for name in CHECK) else [])
-    held, old = is_held(folder / TABLE), replaceable(folder, _SUMMARY)
+    old, held = replaceable(folder, _SUMMARY)
     unedited = [
         name
         for name in old

@@ -13,7 +13,6 @@ from eddyscope.inspection.batches._index import (
     NOTCH_SUMMARY,
     NOTCHES,
     RESERVED_NAMES,
-    is_held,
     replaceable,
     reports_in,
     warn_held,
@@ -70,8 +69,8 @@ class ResultsFolder:
         old = next((r for r in self._candidates(place) if _digests(r) == inspected.digests), None)
         inner = self._unused(self._names[place]) if old is None else old.folder.name
         # A check on reference notches would pass for one of the new report's settings.
-        outdated = replaceable(self._folder, CHECK)
-        if NOTCH_SUMMARY in outdated and is_held(self._folder / NOTCHES):
+        outdated, held = replaceable(self._folder, CHECK)
+        if held and NOTCH_SUMMARY in outdated:
             warn_held(self._folder / NOTCHES)
         publish_report(inspected.files, self._folder, inner, outdated=outdated)
         if old is not None:

@@ -24,7 +24,6 @@ from eddyscope.inspection.batches._index import (
     CHECK,
     NOTCH_SUMMARY,
     NOTCHES,
-    is_held,
     replaceable,
     warn_held,
     write_index,
@@ -164,8 +163,9 @@ class Truth:
             not_inspected=len(listed) - len(inspected),
         )
         with locked(folder):
-            with publishing(folder, NOTCHES, superseded=replaceable(folder, CHECK)) as draft:
-                if is_held(folder / NOTCHES):
+            old, held = replaceable(folder, CHECK)
+            with publishing(folder, NOTCHES, superseded=old) as draft:
+                if held:
                     warn_held(folder / NOTCHES)
                 else:
                     write_table(draft / NOTCHES, _COLUMNS, rows)
