@@ -18,7 +18,7 @@ def test_a_loop_over_steel_as_dodd_and_deeds_give():
 
 
 def test_the_section_solver_matches_separate_code(reference):
-    holds(tables.long_slots(reference, ["open10", "buried45"]))
+    holds(tables.long_slots(reference, ["open30", "open10", "buried45"]))
 
 
 def test_the_sound_block_matches_separate_code(reference):

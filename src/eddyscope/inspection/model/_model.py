@@ -89,9 +89,7 @@ class InspectionModel:
     sizes: dict[str, dict[str, Any]]  # of the networks
     weights: bytes = field(repr=False)
     calibration: IntervalCalibration = field(default_factory=IntervalCalibration)
-    field_calibration: IntervalCalibration | None = (
-        None  # of the cracks of a field, if it learned those
-    )
+    field_calibration: IntervalCalibration | None = None  # of a field's cracks, if it learned those
     identity: dict[str, Any] = field(default_factory=dict)
     sized_by: "InspectionModel | None" = None  # where the networks are another model's
 

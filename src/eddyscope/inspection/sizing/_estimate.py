@@ -172,11 +172,8 @@ class Reading:
         low, high = (
             np.sqrt(np.multiply(steel.diffusivity or scope.diffusivity, facts.pulse)) / pixel
         )
-        skin, degrees, lattice = (
-            skin_depth_range(facts),
-            facts.current_direction,
-            self.resampled.lattice,
-        )
+        skin, degrees = skin_depth_range(facts), facts.current_direction
+        lattice = self.resampled.lattice
         return BenchPrior(
             reach=math.sqrt(low * high),
             reach_spread=max(math.log(high / low) / 2, LEAST_SPREAD),

@@ -12,9 +12,7 @@ from eddyscope.core.bench._camera import Camera
 from eddyscope.core.bench._rig import ZERO_CELSIUS, Rig
 from eddyscope.core.scenes._recording import Recording
 from eddyscope.core.scenes._simulation import Simulation
-from eddyscope.simulation.imaging._noise import noise_of
-
-Images = NDArray[np.float32]
+from eddyscope.simulation.imaging._noise import Images, noise_of
 
 _PATCH_SIZE = 3 * MM
 
